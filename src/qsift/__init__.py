@@ -1,0 +1,50 @@
+"""Quantum-kernel classification of imbalanced data.
+
+Names are imported on first use, so that the command line starts without NumPy or scikit-learn.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "QRA": "circuits.encodings",
+    "statevectors": "simulate.states",
+    "FidelityKernel": "kernels.fidelity",
+    "RBFKernel": "kernels.rbf",
+    "KernelSVC": "svm.classifier",
+    "RandomSampler": "balance.random",
+    "NearMiss3": "balance.nearmiss",
+    "Detector": "model.detector",
+    "read_table": "data.read",
+    "synthetic_flows": "data.synthetic",
+    "InputError": "runtime.errors",
+    "TooLargeError": "runtime.errors",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from qsift.balance.nearmiss import NearMiss3 as NearMiss3
+    from qsift.balance.random import RandomSampler as RandomSampler
+    from qsift.circuits.encodings import QRA as QRA
+    from qsift.data.read import read_table as read_table
+    from qsift.data.synthetic import synthetic_flows as synthetic_flows
+    from qsift.kernels.fidelity import FidelityKernel as FidelityKernel
+    from qsift.kernels.rbf import RBFKernel as RBFKernel
+    from qsift.model.detector import Detector as Detector
+    from qsift.runtime.errors import InputError as InputError
+    from qsift.runtime.errors import TooLargeError as TooLargeError
+    from qsift.simulate.states import statevectors as statevectors
+    from qsift.svm.classifier import KernelSVC as KernelSVC
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'qsift' has no attribute {name!r}")
+    globals()[name] = value = getattr(import_module(f"qsift.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Samplers that balance the classes of a training set."""

@@ -1,0 +1,1 @@
+"""Reading, known layouts, downloads and synthetic flows."""

@@ -1,0 +1,1 @@
+"""Kernels, and the one interface through which the solver sees them."""

@@ -1,0 +1,176 @@
+"""Compiled comparisons of every row of A with every row of B.
+
+B is packed into panels of eight rows, and six rows of A meet a panel in registers. The kernel's own function
+is applied while the block is still in cache. With BLAS, that second sweep and the mirror image of a Gram
+matrix take longer than the product itself at the widths that matter here (16 to 256).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from qsift.runtime.jit import compiled, inlined
+from qsift.runtime.lane_math import decay, scratch
+from qsift.runtime.lanes import LANES, load, splat, store
+
+SQUARED_DOT, GAUSSIAN, SQUARED_DISTANCE = range(3)
+GROUP = 6  # rows of A held in registers: with two vectors a row, AVX2 has room for no more
+_HEIGHT = 4 * GROUP
+
+
+@inlined
+def pack(B: np.ndarray, start: int, stop: int, panels: np.ndarray) -> None:
+    """Lay rows out as (panel, column, lane); the last row fills the spare lanes."""
+    width = B.shape[1]
+    for panel in range(-(-(stop - start) // LANES)):
+        for offset in range(LANES):
+            row = np.uint64(min(start + panel * LANES + offset, stop - 1))
+            for column in range(width):
+                panels[np.uint64((panel * width + column) * LANES + offset)] = B[row, column]
+
+
+@inlined
+def _add_term(total: Any, a: float, b: Any, distance: bool) -> Any:
+    # Differences, not |a|^2 + |b|^2 - 2ab, which cancels on raw features and breaks ties at random.
+    if distance:
+        gap = b - a
+        return total + gap * gap
+    return total + b * a
+
+
+@inlined
+def meet(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_column: int, distance: bool) -> Any:
+    """Dot products or squared distances of `GROUP` rows of A, none beyond `last`, with the panel at `at`."""
+    r0, r1, r2 = np.uint64(row), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
+    r3, r4, r5 = np.uint64(min(row + 3, last)), np.uint64(min(row + 4, last)), np.uint64(min(row + 5, last))
+    t0 = t1 = t2 = t3 = t4 = t5 = splat(0.0)
+    for signed in range(first_column, A.shape[1]):
+        b, column = load(panels, at + signed * LANES), np.uint64(signed)
+        t0 = _add_term(t0, A[r0, column], b, distance)
+        t1 = _add_term(t1, A[r1, column], b, distance)
+        t2 = _add_term(t2, A[r2, column], b, distance)
+        t3 = _add_term(t3, A[r3, column], b, distance)
+        t4 = _add_term(t4, A[r4, column], b, distance)
+        t5 = _add_term(t5, A[r5, column], b, distance)
+    return t0, t1, t2, t3, t4, t5
+
+
+@inlined
+def store_group(block: np.ndarray, at: int, stride: int, totals: Any) -> None:
+    """Write the result of `meet` to `GROUP` rows of a block."""
+    store(block, at, totals[0])
+    store(block, at + stride, totals[1])
+    store(block, at + 2 * stride, totals[2])
+    store(block, at + 3 * stride, totals[3])
+    store(block, at + 4 * stride, totals[4])
+    store(block, at + 5 * stride, totals[5])
+
+
+@compiled
+def _compare_block(
+    form: int, gamma: float, A: np.ndarray, start: int, stop: int, panels: np.ndarray, span: int, block: np.ndarray
+) -> None:
+    """Fill `block`, whose rows are `span` long, with rows `start:stop` of A against `span` packed rows."""
+    width = A.shape[1]
+    for row in range(start, stop, GROUP):
+        for column in range(0, span, LANES):
+            at = (row - start) * span + column
+            if form == SQUARED_DOT:
+                store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, False))
+            else:
+                store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, True))
+    if form == SQUARED_DOT:
+        for at in range(0, (stop - start) * span, LANES):
+            store(block, at, load(block, at) * load(block, at))
+    elif form == GAUSSIAN:
+        for at in range(0, (stop - start) * span, LANES):
+            store(block, at, decay(load(block, at) * gamma))
+
+
+@inlined
+def _workspace(width: int) -> tuple[int, np.ndarray, np.ndarray]:
+    """How many rows of B to pack at once (128 KiB, at most 64), room for them, and room for a block."""
+    span = max(1, min(8, 2048 // width)) * LANES
+    return span, scratch(span * width), scratch(_HEIGHT * span)
+
+
+@compiled
+def fill_columns(
+    form: int, gamma: float, A: np.ndarray, B: np.ndarray, first: int, last: int, symmetric: bool, out: np.ndarray
+) -> None:
+    """Fill `out[:, first:last]`; if symmetric, only down to the diagonal, and its mirror image too."""
+    most, panels, block = _workspace(A.shape[1])
+    for left in range(first, last, most):
+        count = min(most, last - left)
+        span = -(-count // LANES) * LANES
+        pack(B, left, left + count, panels)
+        n_rows = left + count if symmetric else len(A)
+        for top in range(0, n_rows, _HEIGHT):
+            height = min(_HEIGHT, n_rows - top)
+            _compare_block(form, gamma, A, top, top + height, panels, span, block)
+            whole = count - count % LANES
+            for row in range(height):
+                for column in range(0, whole, LANES):
+                    store(out, (top + row) * len(B) + left + column, load(block, row * span + column))
+                for column in range(whole, count):
+                    out[top + row, left + column] = block[row * span + column]
+            if symmetric:
+                for column in range(count):
+                    for row in range(height):
+                        out[np.uint64(left + column), np.uint64(top + row)] = block[np.uint64(row * span + column)]
+
+
+@compiled
+def weighted_sums(
+    form: int,
+    gamma: float,
+    A: np.ndarray,
+    starts: np.ndarray,
+    outputs: np.ndarray,
+    weights: np.ndarray,
+    B: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """`out = K(B, A) @ W`, for W in compressed sparse rows, without holding K."""
+    most, panels, block = _workspace(A.shape[1])
+    sums = scratch(out.shape[1] * most)
+    for left in range(0, len(B), most):
+        count = min(most, len(B) - left)
+        span = -(-count // LANES) * LANES
+        pack(B, left, left + count, panels)
+        sums[:] = 0.0
+        for top in range(0, len(A), _HEIGHT):
+            height = min(_HEIGHT, len(A) - top)
+            _compare_block(form, gamma, A, top, top + height, panels, span, block)
+            for row in range(height):
+                for entry in range(starts[top + row], starts[top + row + 1]):
+                    at, weight = outputs[entry] * span, weights[entry]
+                    for column in range(0, span, LANES):
+                        store(sums, at + column, load(sums, at + column) + load(block, row * span + column) * weight)
+        for column in range(count):
+            for output in range(out.shape[1]):
+                out[left + column, output] = sums[output * span + column]
+
+
+@compiled
+def quadratic_forms(triangles: np.ndarray, B: np.ndarray, out: np.ndarray) -> None:
+    """`out[i, j] = B[i] @ U[j] @ B[i]`, for upper-triangular matrices U stacked on top of each other."""
+    width = B.shape[1]
+    most, panels, block = _workspace(width)
+    sums = scratch(most)
+    for left in range(0, len(B), most):
+        count = min(most, len(B) - left)
+        pack(B, left, left + count, panels)
+        for output in range(out.shape[1]):
+            sums[:] = 0.0
+            top = output * width
+            for row in range(0, width, GROUP):
+                for column in range(0, count, LANES):
+                    at = column * width
+                    store_group(block, 0, LANES, meet(triangles, top + row, top + width - 1, panels, at, row, False))
+                    total = load(sums, column)
+                    for each in range(min(GROUP, width - row)):
+                        total += load(block, each * LANES) * load(panels, at + (row + each) * LANES)
+                    store(sums, column, total)
+            for column in range(count):
+                out[left + column, output] = sums[column]

@@ -1,0 +1,1 @@
+"""The whole pipeline from a table to predictions."""

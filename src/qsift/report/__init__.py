@@ -1,0 +1,1 @@
+"""A study's summary rendered as HTML, figures and terminal text."""

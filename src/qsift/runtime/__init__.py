@@ -1,0 +1,1 @@
+"""Errors, threads, memory, progress, atomic writes and the building blocks of compiled code."""

@@ -1,0 +1,1 @@
+"""Trials, their runner, and the paper as a list of trials."""

@@ -1,0 +1,1 @@
+"""The exact support vector solver and its scikit-learn estimator."""

@@ -1,0 +1,234 @@
+"""The support vector classifier."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from qsift.kernels.base import Kernel, StateKernel
+from qsift.kernels.operator import block_rows
+from qsift.runtime.checks import finite_matrix, positive_number, whole_number
+from qsift.runtime.errors import InputError
+from qsift.runtime.progress import progress
+from qsift.runtime.threads import map_tiles, serial_blas
+from qsift.svm.calibration import fit_sigmoid, probabilities
+from qsift.svm.inputs import Targets, check_targets
+from qsift.svm.solver import Settings, Solution, solve
+from qsift.svm.training import Pair, TrainingSet, by_pair
+from qsift.svm.voting import class_scores
+
+
+class KernelSVC(ClassifierMixin, BaseEstimator):
+    """A soft-margin support vector classifier that solves the exact problem on any number of rows.
+
+    It minimises |w|^2 / 2 + C * sum_i weight_i * max(0, 1 - y_i f(x_i)), with f(x) = <w, phi(x)> + b.
+    Many classes are fitted one against one. The attributes have the meaning and layout of scikit-learn's `SVC`.
+
+    Parameters
+    ----------
+    kernel : Kernel
+        Such as `FidelityKernel(QRA(8))` or `RBFKernel()`.
+    C : float, default=1.0
+    class_weight : dict or "balanced", optional
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions, on any row, that is accepted.
+    probability : bool, default=False
+        Calibrate probabilities by five-fold cross-validation, for `predict_proba`.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        With many classes, a score for each class or the decision of each pair.
+    cache_size : float, default=512
+        MiB that the solver may spend on blocks of the kernel matrix.
+    max_iter : int, optional
+        Steps after which a pair of classes is given up. By default 10 million, or 100 a row if that is more.
+    verbose : bool, optional
+        Show progress. By default a fit shows it on a terminal or in a notebook, after its first second.
+
+    Attributes
+    ----------
+    kernel_ : Kernel
+        The fitted copy of `kernel`.
+    classes_, class_weight_, n_support_ : ndarray of shape (n_classes,)
+    support_ : ndarray of shape (n_SV,)
+        Positions in the training set. Equal rows share their coefficient in proportion to their weights.
+    support_vectors_ : ndarray of shape (n_SV, n_features)
+    dual_coef_ : ndarray of shape (n_classes - 1, n_SV)
+    intercept_, dual_objective_, duality_gap_, n_iter_ : ndarray of shape (n_pairs,)
+    converged_ : bool
+        Whether every pair met `tol`. If not, `fit` warns.
+
+    Examples
+    --------
+    >>> from qsift import QRA, FidelityKernel
+    >>> X, y = [[0.0, 0.1], [0.2, 0.0], [2.0, 1.9], [1.8, 2.1]], ["normal", "normal", "attack", "attack"]
+    >>> svc = KernelSVC(FidelityKernel(QRA(n_qubits=2))).fit(X, y)
+    >>> svc.predict([[1.9, 2.0]]).tolist(), svc.converged_
+    (['attack'], True)
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        C: float = 1.0,
+        class_weight: dict | str | None = None,
+        tol: float = 1e-3,
+        *,
+        probability: bool = False,
+        decision_function_shape: str = "ovr",
+        cache_size: float = 512,
+        max_iter: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.class_weight = class_weight
+        self.tol = tol
+        self.probability = probability
+        self.decision_function_shape = decision_function_shape
+        self.cache_size = cache_size
+        self.max_iter = max_iter
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on all rows. If it fails or is interrupted, the estimator stays as it was."""
+        (fitted,) = self.path(X, y, [self.C], sample_weight)
+        parameters = self.get_params(deep=False)
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update({name: value for name, value in vars(fitted).items() if name not in parameters})
+        return self
+
+    def path(self, X: Any, y: Any, Cs: Iterable[float], sample_weight: Any = None) -> list[Self]:
+        """A fitted copy of this estimator for each C, in the order given.
+
+        Rows are merged and simulated once, and each solution starts from that for the next smaller C.
+        """
+        Cs = [positive_number("C", C) for C in Cs]
+        if not Cs:
+            raise InputError("Cs is empty; give at least one value of C")
+        if not isinstance(self.kernel, Kernel):
+            raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {self.kernel!r}")
+        if self.decision_function_shape not in ("ovr", "ovo"):
+            raise InputError(f"decision_function_shape must be 'ovr' or 'ovo', got {self.decision_function_shape!r}")
+        checked = clone(self)
+        X, y = validate_data(checked, X, y, dtype=np.float64, order="C", ensure_all_finite=False)
+        X, targets = finite_matrix(X), check_targets(y, self.class_weight, sample_weight)
+        if max(Cs) * targets.weights.sum() > 1e100:
+            raise InputError("C times the weights passes 1e100; lower C or rescale the weights")
+        ascending = sorted(set(Cs))
+        with progress("Fitting", show=self.verbose) as bar, serial_blas():
+            settings = self._settings(len(X), lambda n, excess: bar.update(note=f"{n:,} rows, violation {excess:.2g}"))
+            kernel = clone(self.kernel).fit(X, y, targets.sample_weight)
+            training = TrainingSet(kernel, X, targets.codes, targets.weights)
+
+            def fit_pair(pair: Pair) -> list[tuple[Solution, tuple[float, float] | None]]:
+                solutions = zip(ascending, solve(pair.operator, pair.y, pair.weights, ascending, settings), strict=True)
+                return [(s, fit_sigmoid(pair, C, s, settings) if self.probability else None) for C, s in solutions]
+
+            fits = dict(zip(ascending, zip(*training.map_pairs(fit_pair, settings.memory_bytes), strict=True), strict=True))
+            return [checked._fitted_copy(C, X, targets, training, *zip(*fits[C], strict=True)) for C in Cs]
+
+    def _settings(self, n_rows: int, report: Callable[[int, float], None]) -> Settings:
+        steps = max(10**7, 100 * n_rows) if self.max_iter is None else whole_number("max_iter", self.max_iter)
+        memory = positive_number("cache_size", self.cache_size) * 2**20
+        return Settings(positive_number("tol", self.tol), steps, memory, report)
+
+    def _fitted_copy(
+        self, C: float, X: np.ndarray, targets: Targets, training: TrainingSet, solutions: Any, sigmoids: Any
+    ) -> Self:
+        model = copy(self)
+        model.C = C
+        model._adopt(X, targets, training, solutions)
+        model._sigmoids = np.array(sigmoids) if self.probability else None
+        return model
+
+    def _adopt(self, X: np.ndarray, targets: Targets, training: TrainingSet, solutions: list[Solution]) -> None:
+        self.kernel_ = training.kernel
+        self.classes_, self.class_weight_ = targets.classes, targets.class_weight
+        merged = training.coefficients([solution.alpha for solution in solutions])
+        self._scorer = training.scorer(merged)
+        self.support_, coefficients = training.share_out(merged, self.C)
+        self.support_vectors_ = X[self.support_]
+        self.n_support_ = np.bincount(targets.codes[self.support_], minlength=len(self.classes_))
+        self.dual_coef_ = self._sign * coefficients
+        self.intercept_ = self._sign * np.array([solution.intercept for solution in solutions])
+        self.dual_objective_ = np.array([solution.objective for solution in solutions])
+        self.duality_gap_ = np.array([solution.duality_gap for solution in solutions])
+        self.n_iter_ = np.array([solution.n_steps for solution in solutions])
+        violation = max(solution.violation for solution in solutions)
+        self.converged_ = violation <= self.tol
+        if not self.converged_:
+            warnings.warn(
+                f"with C={self.C:g} the solver stopped at a violation of {violation:.2g}, above tol={self.tol:g}; "
+                "raise max_iter or tol, or lower C",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+
+    @property
+    def _sign(self) -> float:
+        """A pair's decision favours its first class, but scikit-learn's binary decision favours the second."""
+        return -1.0 if len(self.classes_) == 2 else 1.0
+
+    def _score_blocks(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`finish` applied to the decisions of all pairs, a block of rows at a time."""
+        check_is_fitted(self)
+        rows = finite_matrix(validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False))
+        intercepts = self._sign * self.intercept_
+
+        def score(start: int, stop: int) -> np.ndarray:
+            return finish(self._scorer(self.kernel_.prepare(rows[start:stop])) + intercepts)
+
+        size = block_rows(max(self.kernel_.width(rows.shape[1]), len(intercepts)))
+        return np.concatenate(map_tiles(score, len(rows), size))
+
+    def _class_scores(self, decisions: np.ndarray) -> np.ndarray:
+        if len(self.classes_) == 2:
+            return np.hstack([decisions, -decisions])
+        return class_scores(decisions, len(self.classes_))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """For two classes f(x), positive for `classes_[1]`; else as `decision_function_shape` says."""
+        check_is_fitted(self)
+        if len(self.classes_) == 2:
+            return self._score_blocks(X, lambda decisions: -decisions[:, 0])
+        return self._score_blocks(X, np.asarray if self.decision_function_shape == "ovo" else self._class_scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the most votes; of several, the one with the largest summed decision."""
+        winners = self._score_blocks(X, lambda decisions: self._class_scores(decisions).argmax(axis=1))
+        return self.classes_[winners]
+
+    def _calibrates(self) -> bool:
+        if not self.probability:
+            raise AttributeError("predict_proba needs probability=True")
+        return True
+
+    @available_if(_calibrates)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, for the class mix as weighted in training. The largest is `predict`'s."""
+        check_is_fitted(self)
+        if (sigmoids := self._sigmoids) is None:
+            raise NotFittedError("this model was fitted with probability=False; fit it again")
+        with serial_blas():
+            return self._score_blocks(X, lambda pairs: probabilities(pairs, sigmoids, self._class_scores(pairs)))
+
+    def observable(self) -> np.ndarray:
+        """The matrix M of a fidelity model, for which f(x) = <psi(x)|M|psi(x)> + `intercept_`.
+
+        Returns
+        -------
+        ndarray of shape (2**n_qubits, 2**n_qubits)
+            With more than two classes, a stack of them in the order of `intercept_`.
+        """
+        check_is_fitted(self)
+        if not isinstance(self.kernel_, StateKernel):
+            raise InputError(f"only a fidelity model has an observable, and this one uses {self.kernel_!r}")
+        states = self.kernel_.prepare(self.support_vectors_)
+        weights = by_pair(self.dual_coef_, np.repeat(np.arange(len(self.classes_)), self.n_support_))
+        matrices = self.kernel_.observables(states, np.arange(len(states)), weights)
+        return matrices[0] if len(self.classes_) == 2 else matrices
