@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from qsift.runtime.checks import encode_labels, whole_number
+from qsift.runtime.checks import encode_labels, label_vector, whole_number
 from qsift.runtime.errors import InputError
 
 PerClass = int | Mapping[Any, int] | None
@@ -28,9 +27,8 @@ class Undersampler(BaseEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the rows, and note them in `sample_indices_`."""
         X = _as_table(X)
-        validate_data(self, X, y, skip_check_array=True)
-        check_consistent_length(X, y)
-        classes, codes = encode_labels(column_or_1d(y, warn=True))
+        validate_data(self, X, skip_check_array=True)
+        classes, codes = encode_labels(label_vector(y, X.shape[0]))
         if len(classes) < 2:
             raise InputError(f"balancing needs at least two classes, but y has {len(classes)} class(es)")
         sizes = np.bincount(codes)

@@ -11,7 +11,7 @@ import numpy as np
 
 from qsift.runtime.jit import compiled, inlined
 from qsift.runtime.lane_math import decay, scratch
-from qsift.runtime.lanes import LANES, load, splat, store
+from qsift.runtime.lanes import LANES, gather, load, splat, store
 
 SQUARED_DOT, GAUSSIAN, SQUARED_DISTANCE = range(3)
 GROUP = 6  # rows of A held in registers: with two vectors a row, AVX2 has room for no more
@@ -66,6 +66,11 @@ def store_group(block: np.ndarray, at: int, stride: int, totals: Any) -> None:
     store(block, at + 5 * stride, totals[5])
 
 
+@inlined
+def _squares(t: Any) -> Any:
+    return t[0] * t[0], t[1] * t[1], t[2] * t[2], t[3] * t[3], t[4] * t[4], t[5] * t[5]
+
+
 @compiled
 def _compare_block(
     form: int, gamma: float, A: np.ndarray, start: int, stop: int, panels: np.ndarray, span: int, block: np.ndarray
@@ -76,13 +81,10 @@ def _compare_block(
         for column in range(0, span, LANES):
             at = (row - start) * span + column
             if form == SQUARED_DOT:
-                store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, False))
+                store_group(block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False)))
             else:
                 store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, True))
-    if form == SQUARED_DOT:
-        for at in range(0, (stop - start) * span, LANES):
-            store(block, at, load(block, at) * load(block, at))
-    elif form == GAUSSIAN:
+    if form == GAUSSIAN:
         for at in range(0, (stop - start) * span, LANES):
             store(block, at, decay(load(block, at) * gamma))
 
@@ -92,6 +94,20 @@ def _workspace(width: int) -> tuple[int, np.ndarray, np.ndarray]:
     """How many rows of B to pack at once (128 KiB, at most 64), room for them, and room for a block."""
     span = max(1, min(8, 2048 // width)) * LANES
     return span, scratch(span * width), scratch(_HEIGHT * span)
+
+
+@inlined
+def _copy_block(
+    block: np.ndarray, down: int, across: int, out: np.ndarray, top: int, left: int, height: int, count: int
+) -> None:
+    """Write a block to `out`; `down` and `across` are the steps in the block per row and column of `out`."""
+    whole = count - count % LANES
+    for row in range(height):
+        at = (top + row) * out.shape[1] + left
+        for column in range(0, whole, LANES):
+            store(out, at + column, gather(block, row * down + column * across, across))
+        for column in range(whole, count):
+            out[top + row, left + column] = block[row * down + column * across]
 
 
 @compiled
@@ -107,17 +123,11 @@ def fill_columns(
         n_rows = left + count if symmetric else len(A)
         for top in range(0, n_rows, _HEIGHT):
             height = min(_HEIGHT, n_rows - top)
-            _compare_block(form, gamma, A, top, top + height, panels, span, block)
-            whole = count - count % LANES
-            for row in range(height):
-                for column in range(0, whole, LANES):
-                    store(out, (top + row) * len(B) + left + column, load(block, row * span + column))
-                for column in range(whole, count):
-                    out[top + row, left + column] = block[row * span + column]
+            skip = max(0, top - left) // LANES * LANES if symmetric else 0  # panels below the diagonal
+            _compare_block(form, gamma, A, top, top + height, panels[skip * A.shape[1] :], span - skip, block)
+            _copy_block(block, span - skip, 1, out, top, left + skip, height, count - skip)
             if symmetric:
-                for column in range(count):
-                    for row in range(height):
-                        out[np.uint64(left + column), np.uint64(top + row)] = block[np.uint64(row * span + column)]
+                _copy_block(block, 1, span - skip, out, left + skip, top, count - skip, height)
 
 
 @compiled

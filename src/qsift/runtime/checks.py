@@ -5,8 +5,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
 
 from qsift.runtime.errors import InputError
 
@@ -43,6 +44,29 @@ def finite_matrix(X: Any, name: str = "X") -> np.ndarray:
     return X
 
 
+def checked_features(estimator: Any, X: Any, reset: bool) -> np.ndarray:
+    """`finite_matrix`, with the number and names of the columns recorded on, or held against, the estimator."""
+    if type(X) is np.ndarray and not hasattr(estimator, "feature_names_in_"):
+        rows = finite_matrix(X)
+        if reset:
+            estimator.n_features_in_ = rows.shape[1]
+        if rows.shape[1] == estimator.n_features_in_:
+            return rows
+    options = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
+    return finite_matrix(validate_data(estimator, X, reset=reset, **options))
+
+
+def label_vector(y: Any, n_rows: int) -> np.ndarray:
+    """Return `y` as a vector with a label for each of `n_rows`."""
+    if y is None:
+        raise InputError("training requires y to be passed, but the target y is None")
+    if not (type(y) is np.ndarray and y.ndim == 1):
+        y = column_or_1d(y, warn=True)
+    if len(y) != n_rows:
+        raise InputError(f"inconsistent numbers of samples: X has {n_rows:,} rows and y has {len(y):,} labels")
+    return y
+
+
 def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes of a vector of labels, and each row's place among them."""
     if y.dtype == object:  # sorting Python objects is slow, and fails obscurely on a missing one
@@ -56,6 +80,8 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         classes, order = np.unique(np.array(list(places), dtype=object), return_inverse=True)
         check_classification_targets(classes[:1])
         return classes, order[codes]
+    if y.dtype.kind == "f" and not (finite := np.isfinite(y)).all():
+        raise InputError(f"y contains NaN or infinity at row {finite.argmin()}; every row needs a label")
     if y.dtype.kind not in "biuU":
         check_classification_targets(y)
     classes = np.unique(y)

@@ -78,6 +78,21 @@ def store(typer: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def gather(typer: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """`array.flat[offset :: stride][:LANES]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.bitcast(_address(context, builder, signature, values), ir.DoubleType().as_pointer())
+        step, result = context.cast(builder, values[2], signature.args[2], types.intp), _FLOATS(None)
+        for index in range(LANES):
+            result = builder.insert_element(result, builder.load(pointer), _INT32(index))
+            pointer = builder.gep(pointer, [step])
+        return result
+
+    return (_lanes(array, offset, stride), generate) if _is_flat(array) else None
+
+
+@intrinsic
 def splat(typer: Any, value: Any) -> Any:
     """The same value in every lane."""
     return _on_lanes(lambda builder, spread: spread, value)

@@ -91,8 +91,9 @@ def simulate_rows(
     final_masks: np.ndarray,
     X: np.ndarray,
     out: np.ndarray,
-) -> None:
-    """Run a `Program` on each row of `X`, and write the amplitudes to the rows of `out`."""
+) -> bool:
+    """Run a `Program` on each row of `X`, write the amplitudes to `out`, and say whether all are finite."""
+    finite = True
     size = out.shape[1]
     state = scratch(size * LANES)
     values, sines, cosines = scratch(len(tape) * LANES), scratch(len(tape) * LANES), scratch(len(tape) * LANES)
@@ -107,3 +108,5 @@ def simulate_rows(
         for offset in range(min(LANES, len(X) - row)):
             for index in range(size):
                 out[row + offset, index] = state[homes[index] + np.uint64(offset)]
+            finite &= math.isfinite(state[offset])
+    return finite

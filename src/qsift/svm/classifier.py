@@ -1,27 +1,31 @@
 """The support vector classifier."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from copy import copy
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from qsift.kernels.base import Kernel, StateKernel
-from qsift.kernels.operator import block_rows
-from qsift.runtime.checks import finite_matrix, positive_number, whole_number
+from qsift.runtime.checks import checked_features, label_vector, positive_number, whole_number
 from qsift.runtime.errors import InputError
-from qsift.runtime.progress import progress
-from qsift.runtime.threads import map_tiles, serial_blas
+from qsift.runtime.progress import Progress, progress
+from qsift.runtime.threads import serial_blas
 from qsift.svm.calibration import fit_sigmoid, probabilities
 from qsift.svm.inputs import Targets, check_targets
+from qsift.svm.machine import Machine
 from qsift.svm.solver import Settings, Solution, solve
 from qsift.svm.training import Pair, TrainingSet, by_pair
-from qsift.svm.voting import class_scores
+
+
+class _PairFit(NamedTuple):
+    solution: Solution
+    sigmoid: tuple[float, float] | None
 
 
 class KernelSVC(ClassifierMixin, BaseEstimator):
@@ -59,6 +63,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     support_vectors_ : ndarray of shape (n_SV, n_features)
     dual_coef_ : ndarray of shape (n_classes - 1, n_SV)
     intercept_, dual_objective_, duality_gap_, n_iter_ : ndarray of shape (n_pairs,)
+    machine_ : Machine
+        All that prediction needs, as plain arrays.
     converged_ : bool
         Whether every pair met `tol`. If not, `fit` warns.
 
@@ -97,9 +103,8 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on all rows. If it fails or is interrupted, the estimator stays as it was."""
         (fitted,) = self.path(X, y, [self.C], sample_weight)
-        parameters = self.get_params(deep=False)
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update({name: value for name, value in vars(fitted).items() if name not in parameters})
+        fitted.C = self.C
+        self.__dict__ = fitted.__dict__
         return self
 
     def path(self, X: Any, y: Any, Cs: Iterable[float], sample_weight: Any = None) -> list[Self]:
@@ -112,50 +117,51 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             raise InputError("Cs is empty; give at least one value of C")
         if not isinstance(self.kernel, Kernel):
             raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {self.kernel!r}")
-        if self.decision_function_shape not in ("ovr", "ovo"):
-            raise InputError(f"decision_function_shape must be 'ovr' or 'ovo', got {self.decision_function_shape!r}")
-        checked = clone(self)
-        X, y = validate_data(checked, X, y, dtype=np.float64, order="C", ensure_all_finite=False)
-        X, targets = finite_matrix(X), check_targets(y, self.class_weight, sample_weight)
+        if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
+            raise InputError(f"decision_function_shape must be 'ovr' or 'ovo', got {shape!r}")
+        template = copy(self)
+        X = checked_features(template, X, reset=True)
+        targets = check_targets(label_vector(y, len(X)), self.class_weight, sample_weight)
         if max(Cs) * targets.weights.sum() > 1e100:
             raise InputError("C times the weights passes 1e100; lower C or rescale the weights")
         ascending = sorted(set(Cs))
         with progress("Fitting", show=self.verbose) as bar, serial_blas():
-            settings = self._settings(len(X), lambda n, excess: bar.update(note=f"{n:,} rows, violation {excess:.2g}"))
+            settings = self._settings(len(X), bar)
             kernel = clone(self.kernel).fit(X, y, targets.sample_weight)
             training = TrainingSet(kernel, X, targets.codes, targets.weights)
 
-            def fit_pair(pair: Pair) -> list[tuple[Solution, tuple[float, float] | None]]:
-                solutions = zip(ascending, solve(pair.operator, pair.y, pair.weights, ascending, settings), strict=True)
-                return [(s, fit_sigmoid(pair, C, s, settings) if self.probability else None) for C, s in solutions]
+            def fit_pair(pair: Pair) -> dict[float, _PairFit]:
+                solutions = solve(pair.operator, pair.y, pair.weights, ascending, settings)
+                return {
+                    C: _PairFit(solution, fit_sigmoid(pair, C, solution, settings) if self.probability else None)
+                    for C, solution in zip(ascending, solutions, strict=True)
+                }
 
-            fits = dict(zip(ascending, zip(*training.map_pairs(fit_pair, settings.memory_bytes), strict=True), strict=True))
-            return [checked._fitted_copy(C, X, targets, training, *zip(*fits[C], strict=True)) for C in Cs]
+            pairs = training.map_pairs(fit_pair, settings.memory_bytes)
+            return [copy(template)._adopt(C, X, targets, training, [fits[C] for fits in pairs]) for C in Cs]
 
-    def _settings(self, n_rows: int, report: Callable[[int, float], None]) -> Settings:
-        steps = max(10**7, 100 * n_rows) if self.max_iter is None else whole_number("max_iter", self.max_iter)
-        memory = positive_number("cache_size", self.cache_size) * 2**20
-        return Settings(positive_number("tol", self.tol), steps, memory, report)
+    def _settings(self, n_rows: int, bar: Progress) -> Settings:
+        return Settings(
+            tol=positive_number("tol", self.tol),
+            max_steps=max(10**7, 100 * n_rows) if self.max_iter is None else whole_number("max_iter", self.max_iter),
+            memory_bytes=positive_number("cache_size", self.cache_size) * 2**20,
+            report=lambda n, violation: bar.update(note=f"working on {n:,} rows, violation {violation:.2g}"),
+        )
 
-    def _fitted_copy(
-        self, C: float, X: np.ndarray, targets: Targets, training: TrainingSet, solutions: Any, sigmoids: Any
-    ) -> Self:
-        model = copy(self)
-        model.C = C
-        model._adopt(X, targets, training, solutions)
-        model._sigmoids = np.array(sigmoids) if self.probability else None
-        return model
-
-    def _adopt(self, X: np.ndarray, targets: Targets, training: TrainingSet, solutions: list[Solution]) -> None:
+    def _adopt(self, C: float, X: np.ndarray, targets: Targets, training: TrainingSet, fits: list[_PairFit]) -> Self:
+        solutions = [fit.solution for fit in fits]
+        self.C = C
+        self._sigmoids = np.array([fit.sigmoid for fit in fits]) if self.probability else None
         self.kernel_ = training.kernel
         self.classes_, self.class_weight_ = targets.classes, targets.class_weight
         merged = training.coefficients([solution.alpha for solution in solutions])
-        self._scorer = training.scorer(merged)
+        intercepts = np.array([solution.intercept for solution in solutions])
+        self.machine_ = Machine(training.kernel, training.scorer(merged), intercepts, training.n_classes)
         self.support_, coefficients = training.share_out(merged, self.C)
         self.support_vectors_ = X[self.support_]
         self.n_support_ = np.bincount(targets.codes[self.support_], minlength=len(self.classes_))
         self.dual_coef_ = self._sign * coefficients
-        self.intercept_ = self._sign * np.array([solution.intercept for solution in solutions])
+        self.intercept_ = self._sign * intercepts
         self.dual_objective_ = np.array([solution.objective for solution in solutions])
         self.duality_gap_ = np.array([solution.duality_gap for solution in solutions])
         self.n_iter_ = np.array([solution.n_steps for solution in solutions])
@@ -168,40 +174,30 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
                 ConvergenceWarning,
                 stacklevel=2,
             )
+        return self
 
     @property
     def _sign(self) -> float:
         """A pair's decision favours its first class, but scikit-learn's binary decision favours the second."""
         return -1.0 if len(self.classes_) == 2 else 1.0
 
-    def _score_blocks(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """`finish` applied to the decisions of all pairs, a block of rows at a time."""
+    def _rows(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        rows = finite_matrix(validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False))
-        intercepts = self._sign * self.intercept_
-
-        def score(start: int, stop: int) -> np.ndarray:
-            return finish(self._scorer(self.kernel_.prepare(rows[start:stop])) + intercepts)
-
-        size = block_rows(max(self.kernel_.width(rows.shape[1]), len(intercepts)))
-        return np.concatenate(map_tiles(score, len(rows), size))
-
-    def _class_scores(self, decisions: np.ndarray) -> np.ndarray:
-        if len(self.classes_) == 2:
-            return np.hstack([decisions, -decisions])
-        return class_scores(decisions, len(self.classes_))
+        return checked_features(self, X, reset=False)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """For two classes f(x), positive for `classes_[1]`; else as `decision_function_shape` says."""
-        check_is_fitted(self)
+        rows = self._rows(X)
         if len(self.classes_) == 2:
-            return self._score_blocks(X, lambda decisions: -decisions[:, 0])
-        return self._score_blocks(X, np.asarray if self.decision_function_shape == "ovo" else self._class_scores)
+            return self.machine_.apply(rows, lambda pairs: -pairs[:, 0])
+        if self.decision_function_shape == "ovo":
+            return self.machine_.apply(rows, np.asarray)
+        return self.machine_.class_scores(rows)
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes; of several, the one with the largest summed decision."""
-        winners = self._score_blocks(X, lambda decisions: self._class_scores(decisions).argmax(axis=1))
-        return self.classes_[winners]
+        rows = self._rows(X)
+        return self.classes_[self.machine_.apply(rows, lambda pairs: self.machine_.vote(pairs).argmax(axis=1))]
 
     def _calibrates(self) -> bool:
         if not self.probability:
@@ -211,11 +207,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     @available_if(_calibrates)
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, for the class mix as weighted in training. The largest is `predict`'s."""
-        check_is_fitted(self)
+        rows = self._rows(X)
         if (sigmoids := self._sigmoids) is None:
             raise NotFittedError("this model was fitted with probability=False; fit it again")
         with serial_blas():
-            return self._score_blocks(X, lambda pairs: probabilities(pairs, sigmoids, self._class_scores(pairs)))
+            return self.machine_.apply(rows, lambda pairs: probabilities(pairs, sigmoids, self.machine_.vote(pairs)))
 
     def observable(self) -> np.ndarray:
         """The matrix M of a fidelity model, for which f(x) = <psi(x)|M|psi(x)> + `intercept_`.

@@ -93,7 +93,7 @@ def by_pair(coefficients: np.ndarray, classes: np.ndarray) -> csr_array:
     """Coefficients in LIBSVM's layout, for rows of the given classes, with a column for each pair of classes."""
     n_classes = len(coefficients) + 1
     pairs = np.zeros((n_classes, n_classes), dtype=np.int64)
-    pairs[np.triu_indices(n_classes, 1)] = range(n_classes * (n_classes - 1) // 2)
+    pairs[~np.tri(n_classes, dtype=bool)] = np.arange(n_classes * (n_classes - 1) // 2)
     opponents = (pairs + pairs.T)[~np.eye(n_classes, dtype=bool)].reshape(n_classes, -1)
     rows, slots = np.nonzero(coefficients.T)
     starts = np.searchsorted(rows, np.arange(len(classes) + 1))

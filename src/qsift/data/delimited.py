@@ -1,0 +1,98 @@
+"""CSV, TSV and Zeek logs, as batches of text cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+import polars as pl
+
+from qsift.data.preamble import Preamble
+from qsift.data.sources import MAX_LINE_BYTES
+from qsift.runtime.errors import InputError
+
+
+def delimited_batches(first: bytes, blocks: Iterator[bytes], preamble: Preamble) -> Iterator[pl.DataFrame]:
+    """Parse blocks of lines; `first` still holds the preamble."""
+    line, unclosed = preamble.n_lines, b""
+    for block in chain([first.split(b"\n", preamble.n_lines)[-1]], blocks):
+        block, unclosed = unclosed + block, b""
+        if not preamble.zeek and block.count(b'"') % 2 and len(block) < MAX_LINE_BYTES:
+            unclosed = block  # a quoted cell goes on in the next block
+            continue
+        yield _parse(block, preamble, line)
+        line += block.count(b"\n")
+    if unclosed:
+        yield _parse(unclosed, preamble, line)
+
+
+def _parse(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
+    if preamble.zeek:
+        _check_fields(block, preamble)
+        block = block.replace(b"   ", b"\t")  # IoT-23 appends its labels with spaces
+    cells = _parse_regular(block, preamble)
+    if cells is None:
+        cells = _parse_line_by_line(block, preamble, lines_before)
+    first = cells.to_series().str.strip_chars()
+    unwanted = pl.lit(False)
+    if first.fill_null("").eq("").any():
+        unwanted |= pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+    if preamble.header and first.fill_null("").eq(preamble.header[0].strip()).any():
+        names = enumerate(preamble.header)
+        unwanted |= pl.all_horizontal(pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names)
+    return cells.filter(~unwanted)
+
+
+def _check_fields(block: bytes, preamble: Preamble) -> None:
+    for fields in re.findall(rb"#fields\t(.*)", block):
+        if fields.decode().split() != preamble.names:
+            raise InputError("it joins Zeek logs with different fields; pass them as separate files")
+
+
+def _parse_regular(block: bytes, preamble: Preamble) -> pl.DataFrame | None:
+    """Polars' reading of the block, if every line has all its cells. Polars would pad a short line silently."""
+    separator = preamble.separator.encode()
+    if separator == b" " or (b'"' in block and (separator + b' "' in block or block.count(b'"') % 2)):
+        return None
+    try:
+        cells = pl.read_csv(
+            block,
+            has_header=False,
+            separator=preamble.separator,
+            quote_char=None if preamble.zeek else '"',
+            comment_prefix="#" if preamble.zeek else None,
+            infer_schema=False,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if cells.width != len(preamble.names):
+        return None
+    whole = not cells.to_series(-1).has_nulls() or (
+        b'"' not in block and block.count(separator) == cells.height * (cells.width - 1)
+    )
+    one_row_a_line = preamble.zeek or b'"' not in block or cells.height == block.count(b"\n")
+    cells.columns = preamble.names
+    return cells if whole and one_row_a_line else None
+
+
+def _parse_line_by_line(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
+    text, width = block.decode(), len(preamble.names)
+    quoting = csv.QUOTE_NONE if preamble.zeek else csv.QUOTE_MINIMAL
+    reader = csv.reader(io.StringIO(text), delimiter=preamble.separator, skipinitialspace=True, quoting=quoting, strict=True)
+    rows, line = [], lines_before + 1
+    try:
+        for row in reader:
+            comment = row and row[0].startswith("#") and (preamble.zeek or len(row) != width)
+            if not comment and "".join(row).strip():
+                if len(row) < width or "".join(row[width:]).strip():
+                    raise InputError(
+                        f"line {line} has {len(row)} cell(s) where the table has {width}; it starts "
+                        f"{preamble.separator.join(row)[:40]!r}. Mend or remove that line"
+                    )
+                rows.append(row[:width])
+            line = lines_before + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} has a quotation mark that is not closed properly ({error})") from error
+    cells = pl.DataFrame(rows, schema=dict.fromkeys(preamble.names, pl.String), orient="row")
+    return cells.select(pl.all().replace("", None))

@@ -1,0 +1,166 @@
+"""Reading tables: the one path from a user's files to frames, whole or in batches."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from qsift.data.cells import NumberStyle, is_missing
+from qsift.data.delimited import delimited_batches
+from qsift.data.layouts import recognise
+from qsift.data.names import listing, match_columns, tidy_names
+from qsift.data.preamble import read_preamble
+from qsift.data.records import flatten, json_batches, workbook_as_csv
+from qsift.data.sources import STDIN, Sources, expand, line_blocks, open_bytes
+from qsift.runtime.errors import InputError, naming
+from qsift.runtime.memory import require_memory
+
+_BATCH_CELLS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of one file. Cells from a text file are still text, as written."""
+
+    source: str
+    first_row: int  # within the file, from 1, counting neither the header nor empty rows
+    cells: pl.DataFrame
+    style: NumberStyle
+    sparse: bool = False  # whether a column may be absent here and present in another batch
+
+
+def read_table(sources: Sources | Mapping[str, Sources], sql: str | None = None) -> pl.DataFrame:
+    """Read CSV, TSV, Parquet, JSON lines, xlsx or Zeek logs, compressed or not, into one frame.
+
+    The format, encoding, separator, decimal mark and header are found from the content, and columns are typed
+    from all their rows. A column with any cell that is no number stays text.
+
+    Parameters
+    ----------
+    sources : path, glob pattern, "-" for standard input, a list of these, or a mapping from table names to them
+        Without `sql`, the files are stacked, and must have the same columns.
+    sql : str, optional
+        A query in Polars' SQL. A file is the table named by its stem, and `data` is all files stacked.
+    """
+    if sql is not None:
+        return _query(sources, sql)
+    files = expand(list(chain(*map(expand, sources.values()))) if isinstance(sources, Mapping) else sources)
+    tables = [_read_file(name) for name in files]
+    for index, table in enumerate(tables[1:], start=1):
+        spelled = match_columns(table.columns, tables[0].columns)
+        tables[index] = table = table.rename({theirs: ours for ours, theirs in spelled.items()})
+        if (odd := sorted(set(table.columns) ^ set(tables[0].columns))) and not _optional(odd, table):
+            raise InputError(
+                f"{files[0]} and {files[index]} cannot be stacked: only one has {listing(odd)}; "
+                "pass files with the same columns, or combine them with SQL"
+            )
+    return _stack(tables)
+
+
+def _optional(columns: list[str], table: pl.DataFrame) -> bool:
+    layout = recognise(table.columns)
+    return layout is not None and set(columns) <= set(layout.left_out)
+
+
+def read_batches(sources: Sources) -> Iterator[Batch]:
+    """Read files a few megabytes at a time. Each file gives at least one batch."""
+    for name in expand(sources):
+        shown = "standard input" if name == STDIN else name
+        try:
+            with naming(shown), open_bytes(name) as stream:
+                frames, style, sparse = _open_frames(name, stream)
+                first_row = 1
+                for cells in frames:
+                    style.learn(cells)
+                    yield Batch(shown, first_row, cells, style, sparse)
+                    first_row += cells.height
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise InputError(f"{shown} is damaged or cut short: {str(error).splitlines()[0]}") from error
+
+
+def _open_frames(name: str, stream: io.BufferedReader) -> tuple[Iterator[pl.DataFrame], NumberStyle, bool]:
+    magic = stream.peek(4)[:4]
+    if magic == b"PAR1":
+        return _parquet_batches(name, stream), NumberStyle(), False
+    blocks = line_blocks(workbook_as_csv(stream) if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else stream)
+    first = next(blocks, b"")
+    if re.match(rb'\s*\{\s*["}]', first):
+        return map(_add_absent_keys, json_batches(chain([first], blocks))), NumberStyle("."), True
+    if re.match(rb"\s*\[\s*\{", first):
+        raise InputError("it is one JSON array; write one object a line, for example with jq -c '.[]'")
+    preamble = read_preamble(first.decode())
+    style = NumberStyle("." if preamble.zeek else None, usual="," if preamble.separator == ";" else None)
+    return delimited_batches(first, blocks, preamble), style, False
+
+
+def _parquet_batches(name: str, stream: io.BufferedReader) -> Iterator[pl.DataFrame]:
+    on_disk = name != STDIN and Path(name).is_file() and _starts_as_parquet(name)
+    table = pl.scan_parquet(Path(name).resolve() if on_disk else io.BytesIO(stream.read()), glob=False, hive_partitioning=False)
+    schema = table.collect_schema()
+    for cells in chain([schema.to_frame()], table.collect_batches(chunk_size=_BATCH_CELLS // max(1, len(schema)))):
+        cells = flatten(cells).with_columns(pl.selectors.by_dtype(pl.Categorical).cast(pl.String))
+        cells.columns = tidy_names(cells.columns)
+        yield cells
+
+
+def _starts_as_parquet(name: str) -> bool:
+    with Path(name).open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _add_absent_keys(cells: pl.DataFrame) -> pl.DataFrame:
+    """Zeek's JSON leaves out a key where its TSV writes `-`."""
+    cells.columns = tidy_names(cells.columns)
+    layout = recognise(cells.columns)
+    optional = layout.optional if layout else ()
+    present = match_columns(cells.columns, optional)
+    return cells.with_columns(pl.lit(None).alias(name) for name in optional if name not in present)
+
+
+def _read_file(name: str) -> pl.DataFrame:
+    parts, size = [], 0
+    for batch in read_batches(name):
+        parts.append(pl.DataFrame([batch.style.typed(column) for column in batch.cells]))
+        size += int(parts[-1].estimated_size())
+        require_memory(2 * size, f"working on {batch.source}", "train on a part of it")
+    if not any(part.height for part in parts):
+        raise InputError(f"{batch.source} has no rows of data")
+    table = _stack([part for part in parts if part.height])
+    unnamed = (column for column in table if re.fullmatch(r"column_\d+", column.name))
+    return table.drop([column.name for column in unnamed if column.null_count() == table.height], strict=False)
+
+
+def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    # A stretch of missing values reads as text, which must not turn the numbers around it into text.
+    numeric = {column.name for table in tables for column in table if column.dtype.is_numeric()}
+    for index, table in enumerate(tables):
+        gaps = [c.name for c in table if c.name in numeric and c.dtype == pl.String and is_missing(c).all()]
+        tables[index] = table.with_columns(pl.lit(None).alias(name) for name in gaps)
+    try:
+        return pl.concat(tables, how="diagonal_relaxed") if len(tables) > 1 else tables[0]
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"a column changes its type from one part of the input to another: {error}") from error
+
+
+def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
+    named: dict[str, list[str]] = {}
+    if isinstance(sources, Mapping):
+        named = {name: expand(files) for name, files in sources.items()}
+    else:
+        for file in expand(sources):
+            stem = "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
+            named.setdefault(stem, []).append(file)
+    named.setdefault("data", list(chain(*named.values())))
+    used = {name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)}
+    try:
+        result = pl.SQLContext(used).execute(sql).collect()
+    except pl.exceptions.PolarsError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"the query failed: {cause} (the tables are {listing(list(named))})") from error
+    if not result.height:
+        raise InputError("the query selected no rows")
+    return result

@@ -1,0 +1,87 @@
+"""The label column: its classes in the user's spelling, and which of them is the attack."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from qsift.data.cells import category_key, text_of
+from qsift.data.layouts import recognise
+from qsift.data.names import find_column, listing, match_columns
+from qsift.runtime.errors import InputError
+
+ATTACK = "attack"
+_BENIGN_WORDS = ("benign", "normal")
+
+
+@dataclass(frozen=True)
+class Target:
+    """How a table's labels are read."""
+
+    column: str
+    spellings: Mapping[str, str]  # by `category_key`: what a cell stands for
+    benign: str | None = None  # the benign class's key, where the layout says
+    collapse: bool = False  # whether every other class counts as "attack"
+
+    @classmethod
+    def of(cls, columns: list[str], label: str | int | None) -> "Target":
+        """The column that `label` names or, without it, the known layout's binary label."""
+        layout = recognise(columns)
+        known = match_columns(columns, filter(None, [layout.label, layout.category])) if layout else {}
+        if label is not None:
+            column = find_column(columns, label)
+        elif layout and known:
+            column = next(iter(known.values()))
+        else:
+            raise InputError(
+                "say which column is the label, with --label and a name, a position or 'last'; "
+                f"the columns are {listing(columns)}"
+            )
+        if layout and column == known.get(layout.category):
+            return cls(column, layout.spellings, category_key(layout.benign), collapse=label is None)
+        return cls(column, {}, "0" if column in known.values() else None)
+
+    def labels(self, table: pl.DataFrame) -> pl.Series:
+        """Each row's label, with all spellings of a class replaced by its most common one."""
+        found = match_columns(table.columns, [self.column])
+        if not found:
+            raise InputError(f"the label column {self.column!r} is missing; name the right one with --label")
+        column = table[found[self.column]]
+        if column.dtype.is_float() and (column.drop_nulls().fill_nan(0) % 1 == 0).all():
+            column = column.fill_nan(None).cast(pl.Int64, strict=False)
+        if not column.dtype.is_integer() and column.dtype != pl.Boolean:
+            column = self._merge_spellings(text_of(column))
+        if column.has_nulls():
+            raise InputError(
+                f"column {column.name!r}, row {column.is_null().arg_true()[0] + 1}: the label is missing "
+                f"({column.null_count():,} in all); label those rows or leave them out, for example with --sql"
+            )
+        return column
+
+    def _merge_spellings(self, text: pl.Series) -> pl.Series:
+        text = text.fill_null("")
+        counts = text.rename("text").value_counts().sort(["count", "text"], descending=[True, False])
+        usual: dict[str, str] = {}
+        merged: dict[str, str | None] = {}
+        for written in counts["text"]:
+            spelled = self.spellings.get(category_key(written), " ".join(written.split()))
+            key = label_key(spelled)
+            if self.collapse and key and key != self.benign:
+                spelled = key = ATTACK
+            merged[written] = usual.setdefault(key, spelled) if key else None
+        return text.replace_strict(merged, return_dtype=pl.String)
+
+    def benign_class(self, classes: np.ndarray) -> int | None:
+        """Which class is benign, if the layout or the class's own name says."""
+        keys = [label_key(each) for each in classes.tolist()]
+        return next((keys.index(key) for key in (self.benign, *_BENIGN_WORDS) if key in keys), None)
+
+
+def label_key(label: Any) -> str:
+    """Like `category_key`, but "none" and "-" may well name a class, and dashes of all lengths are one."""
+    word = str(label).strip().casefold()
+    if word in ("none", "-"):
+        return word
+    return category_key(word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-")))

@@ -1,0 +1,132 @@
+"""From a table's columns, found by name, to a matrix of raw numbers and category codes."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+from qsift.data.cells import NumberStyle, category_key, holds_numbers, numbers_of, text_of
+from qsift.data.names import listing, match_columns, tidy_names
+from qsift.runtime.errors import InputError
+from qsift.runtime.jit import compiled
+from qsift.runtime.memory import require_memory
+from qsift.runtime.threads import parallel_map
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    """An input of a model: numbers, or a category with the levels seen in training."""
+
+    name: str
+    levels: tuple[str, ...] | None = None  # by `category_key`; a level's code is its position
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels or ())}
+
+    def read(self, cells: pl.Series, style: NumberStyle | None, first_row: int) -> np.ndarray:
+        """Numbers with NaN where one is missing, or codes with `UNSEEN` for a new level."""
+        if self.levels is None:
+            return numbers_of(cells, style, first_row).to_numpy()
+        text = text_of(cells).fill_null("")
+        codes = {value: self._codes.get(category_key(value), UNSEEN) for value in text.unique()}
+        return text.replace_strict(codes, return_dtype=pl.Int64).to_numpy()
+
+
+def describe_columns(table: pl.DataFrame, names: Iterable[str], categorical: Collection[str], numeric: Collection[str] = ()) -> list[Column]:
+    """Each column as numbers or as a category, whose levels are in the sorted order of their values."""
+    columns = []
+    for name in names:
+        if name not in categorical and (name in numeric or holds_numbers(table[name])):
+            columns.append(Column(name))
+        else:
+            values = text_of(table[name].unique().sort()).fill_null("")
+            columns.append(Column(name, tuple(dict.fromkeys(map(category_key, values)))))
+    return columns
+
+
+def locate(columns: list[Column], table: pl.DataFrame) -> list[str]:
+    """The table's own names for a model's columns."""
+    names = [column.name for column in columns]
+    found = match_columns(table.columns, names)
+    if missing := [name for name in names if name not in found]:
+        raise InputError(
+            f"the model needs the column{'s' * (len(missing) > 1)} {listing(missing)}, which the input lacks; "
+            f"its columns are {listing(table.columns)}"
+        )
+    return [found[name] for name in names]
+
+
+def raw_matrix(
+    columns: list[Column], table: pl.DataFrame, style: NumberStyle | None = None, first_row: int = 1
+) -> np.ndarray:
+    """The table as a matrix, with numbers rounded to float32's precision.
+
+    The rounding makes a float32 copy of a file the same data; quantile scaling would magnify the difference.
+    """
+    names = locate(columns, table)
+    require_memory(table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows")
+    by_column = np.empty((len(columns), table.height))
+
+    def fill(index: int) -> InputError | None:
+        try:
+            by_column[index] = columns[index].read(table[names[index]], style, first_row)
+        except InputError as error:
+            return error
+        return None
+
+    indices = range(len(columns))
+    errors = parallel_map(fill, indices) if table.height > 2000 else map(fill, indices)
+    if error := next(filter(None, errors), None):  # the leftmost, whichever thread came first
+        raise error
+    out = np.empty((table.height, len(columns)))
+    _transpose_rounded(by_column, out)
+    return out
+
+
+@compiled
+def _transpose_rounded(by_column: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(out)):
+        for column in range(out.shape[1]):
+            value = by_column[column, row]
+            out[row, column] = np.float32(value) if 1e-37 < abs(value) < 1e38 else value
+
+
+def as_table(X: Any) -> pl.DataFrame:
+    """A Polars or pandas frame, a mapping of columns or a matrix as a Polars frame."""
+    if isinstance(X, pl.LazyFrame):
+        return X.collect()
+    if isinstance(X, pl.DataFrame):
+        return X
+    if isinstance(X, Mapping) or hasattr(X, "iloc"):
+        items = list(X.items())
+        named = all(isinstance(name, str) for name, _ in items)
+        names = tidy_names(name if named else "" for name, _ in items)
+        columns = [_as_series(name, values) for name, (_, values) in zip(names, items, strict=True)]
+        if len({len(column) for column in columns}) > 1:
+            raise InputError("the columns differ in length")
+        return pl.DataFrame(columns)
+    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+        return as_table({name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)})
+    if not issparse(X) and np.asarray(X).dtype.kind == "U":
+        X = np.asarray(X, dtype=object)
+    matrix = check_array(X, dtype=None, ensure_all_finite=False)
+    return as_table(dict(enumerate(matrix.T)))
+
+
+def _as_series(name: str, values: Any) -> pl.Series:
+    if isinstance(values, pl.Series):
+        return values.rename(name)
+    array = np.asarray(values)
+    if array.dtype.kind in "biuf":
+        return pl.Series(name, array.astype(np.float64) if array.dtype.kind == "f" else array)
+    # Pandas' own conversion needs PyArrow. Text keeps every value, and a number column is parsed back exactly.
+    cells = [None if value is None else str(value) for value in np.asarray(values, dtype=object).tolist()]
+    return pl.Series(name, cells, dtype=pl.String)

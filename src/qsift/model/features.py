@@ -1,0 +1,172 @@
+"""From raw numbers and category codes to a model's features, learned from the training rows alone."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from qsift.model.columns import Column
+from qsift.model.relevance import class_profiles, information
+from qsift.runtime.checks import whole_number
+from qsift.runtime.errors import InputError
+from qsift.runtime.jit import compiled, frozen
+from qsift.runtime.threads import map_tiles, serial_blas
+
+SCALINGS = ("quantile", "minmax", "standard")
+_N_QUANTILES = 256
+_FARTHEST = 1e6  # a scaled value is cut off here, so that one absurd cell cannot overflow a kernel
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How features are made."""
+
+    scaling: str = "quantile"
+    select: int | None = None
+    pca: int | None = None
+    plain: bool = False  # the paper's way: categories by sorted order, and each column exactly one feature
+
+    def __post_init__(self) -> None:
+        if self.scaling not in SCALINGS:
+            raise InputError(f"scaling must be one of {', '.join(SCALINGS)}; got {self.scaling!r}")
+        for name in ("select", "pca"):
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name))
+
+
+class _Curve(NamedTuple):
+    """One feature as a piecewise linear function of one column."""
+
+    source: int
+    xs: np.ndarray
+    ys: np.ndarray
+    if_missing: float
+    slope: float = 0.0  # beyond the first and the last point
+
+
+@dataclass(frozen=True)
+class Features:
+    """Curves in flat arrays, and an optional projection. Feature j owns the points `starts[j]:starts[j + 1]`."""
+
+    sources: np.ndarray
+    starts: np.ndarray
+    xs: np.ndarray
+    ys: np.ndarray
+    if_missing: np.ndarray
+    slopes: np.ndarray
+    projection: np.ndarray | None = None  # (curves + 1, components); the last row is added
+
+    @classmethod
+    def _of(cls, curves: list[_Curve]) -> "Features":
+        sources, xs, ys, if_missing, slopes = zip(*curves, strict=True)
+        starts = np.cumsum([0, *map(len, xs)])
+        return cls(np.array(sources), starts, np.concatenate(xs), np.concatenate(ys), np.array(if_missing), np.array(slopes))
+
+    @classmethod
+    def fit(cls, recipe: Recipe, columns: list[Column], raw: np.ndarray, y: np.ndarray) -> "Features":
+        """Learn the features from raw training rows and their class numbers."""
+        curves = [curve for index, column in enumerate(columns) for curve in _curves(recipe, column, index, raw[:, index], y)]
+        if not recipe.plain:
+            curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
+        if not curves:
+            raise InputError("every feature column is constant, so there is nothing to learn from")
+        features = cls._of(curves)
+        if recipe.select is not None and recipe.select < len(curves):
+            merit = np.array([information(values, y) for values in features.transform(raw).T])
+            features = cls._of([curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])])
+        if recipe.pca is not None:
+            features = replace(features, projection=_principal_axes(features.transform(raw), recipe.pca))
+        return features
+
+    def __len__(self) -> int:
+        return len(self.sources) if self.projection is None else self.projection.shape[1]
+
+    def transform(self, raw: np.ndarray) -> np.ndarray:
+        """The features of raw rows; all are finite."""
+        out = np.empty((len(raw), len(self.sources)))
+        arrays = [frozen(a) for a in (self.sources, self.starts, self.xs, self.ys, self.if_missing, self.slopes)]
+        raw = frozen(np.ascontiguousarray(raw))
+        map_tiles(lambda start, stop: _follow_curves(*arrays, raw[start:stop], out[start:stop]), len(raw), 4096)
+        if self.projection is None:
+            return out
+        with serial_blas():
+            return out @ self.projection[:-1] + self.projection[-1]
+
+
+def _curves(recipe: Recipe, column: Column, source: int, values: np.ndarray, y: np.ndarray) -> list[_Curve]:
+    if column.levels is None or recipe.plain:
+        curve = _scaling_curve(recipe.scaling, source, values)
+        if recipe.plain or not np.isnan(values).any() or np.isnan(values).all():
+            return [curve]
+        return [curve, _Curve(source, np.zeros(1), np.zeros(1), if_missing=1.0)]  # that a value is missing may matter
+    slots = values.astype(np.int64) + 1  # unseen levels come first
+    places = class_profiles(slots, y, len(column.levels) + 1)
+    scale = _scaling_curve(recipe.scaling, source, places[slots])
+    scaled = np.interp(places, scale.xs, scale.ys)
+    return [_Curve(source, np.arange(-1.0, len(column.levels)), scaled, scaled[0])]
+
+
+def _scaling_curve(scaling: str, source: int, values: np.ndarray) -> _Curve:
+    ordered = np.sort(np.clip(values[np.isfinite(values)], -1e150, 1e150))
+    if not len(ordered) or ordered[0] == ordered[-1]:
+        return _Curve(source, np.r_[ordered[:1], 0.0][:1], np.zeros(1), 0.0, float(scaling != "quantile"))
+    if scaling == "quantile":
+        xs = np.unique(ordered[np.linspace(0, len(ordered) - 1, _N_QUANTILES).round().astype(int)])
+        # A repeated value sits at the middle of its ranks, and straight lines join the points, so nothing jumps.
+        ranks = (np.searchsorted(ordered, xs, "left") + np.searchsorted(ordered, xs, "right")) / 2
+        ys, slope = (ranks - ranks[0]) / (ranks[-1] - ranks[0]), 0.0
+    else:
+        xs = ordered[[0, -1]]
+        centre, spread = (xs[0], xs[1] - xs[0]) if scaling == "minmax" else (ordered.mean(), ordered.std())
+        slope = 1 / max(spread, 1e-150)
+        ys = (xs - centre) * slope
+    return _Curve(source, xs, ys, float(np.interp(ordered[len(ordered) // 2], xs, ys)), slope)
+
+
+def _without_repeats(curves: list[_Curve], raw: np.ndarray) -> list[_Curve]:
+    """Of the flags for columns that are always missing together, keep the first."""
+    kept: dict[int | bytes, _Curve] = {}
+    for index, curve in enumerate(curves):
+        kept.setdefault(np.isnan(raw[:, curve.source]).tobytes() if len(curve.xs) == 1 else index, curve)
+    return list(kept.values())
+
+
+def _principal_axes(X: np.ndarray, count: int) -> np.ndarray:
+    """An affine map to the leading components, in one common unit: the first spans 0 to 1."""
+    from sklearn.decomposition import PCA
+
+    with serial_blas():
+        pca = PCA(min(count, *X.shape), svd_solver="covariance_eigh").fit(X)
+        projected = X @ pca.components_.T
+    return np.vstack([pca.components_.T, -projected.min(axis=0)]) / np.ptp(projected[:, 0])
+
+
+@compiled
+def _follow_curves(
+    sources: np.ndarray,
+    starts: np.ndarray,
+    xs: np.ndarray,
+    ys: np.ndarray,
+    if_missing: np.ndarray,
+    slopes: np.ndarray,
+    raw: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for row in range(len(raw)):
+        for feature in range(len(sources)):
+            x, first, last = raw[row, sources[feature]], starts[feature], starts[feature + 1] - 1
+            if x != x:
+                value = if_missing[feature]
+            elif xs[first] < x < xs[last]:
+                at, count = np.uint64(first), np.uint64(last - first)
+                while count > 1:
+                    half = count >> np.uint64(1)
+                    at += half * np.uint64(xs[at + half] <= x)
+                    count -= half
+                after = at + np.uint64(1)
+                value = ys[at] + (ys[after] - ys[at]) * ((x - xs[at]) / (xs[after] - xs[at]))
+            else:
+                end = first if x <= xs[first] else last
+                beyond = 0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])  # infinity counts as the extreme seen
+                value = min(max(ys[end] + beyond, -_FARTHEST), _FARTHEST)
+            out[row, feature] = value

@@ -1,0 +1,49 @@
+"""How much a single column says about the class. Classes count equally throughout."""
+
+import numpy as np
+from scipy.special import xlogy
+
+from qsift.metrics.scores import ratio
+
+_RARE = 5  # a level with fewer rows says little, and its class mix would only echo its own labels
+_BINS = 32
+
+
+def counts_by_class(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray:
+    """Rows by slot (down) and class (across)."""
+    n_classes = int(y.max()) + 1
+    return np.bincount(slots * n_classes + y, minlength=n_slots * n_classes).reshape(n_slots, n_classes)
+
+
+def class_profiles(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray:
+    """One number for each level of a category, such that levels with a like mix of classes lie close.
+
+    It is the mix's first principal component, which for two classes is the share of one of them.
+    Rare levels are pooled with slot 0, which stands for the unseen ones.
+    """
+    counts = counts_by_class(slots, y, n_slots)
+    rare = counts.sum(axis=1) < min(_RARE, 1 + len(y) // 20)
+    pooled = counts[rare].sum(axis=0)
+    counts[rare], counts[0] = 0, pooled
+    sizes = counts.sum(axis=1, keepdims=True)
+    shares = ratio(counts, counts.sum(axis=0))
+    mixes = ratio(shares, shares.sum(axis=1, keepdims=True))
+    centred = (mixes - 1 / np.count_nonzero(counts.sum(axis=0))) * counts.any(axis=0) * sizes / (sizes + _RARE)
+    axis = np.linalg.eigh(centred.T @ (centred * shares.sum(axis=1, keepdims=True)))[1][:, -1]
+    places = (centred @ (axis * np.sign(axis @ np.sqrt(np.arange(len(axis)))))).round(12)
+    places[rare] = places[0]
+    return places
+
+
+def binned(values: np.ndarray) -> np.ndarray:
+    """Quantile bins, with a bin of its own for each much repeated value and for missing ones."""
+    ordered = np.sort(values[~np.isnan(values)])
+    edges = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS]) if len(ordered) else ordered
+    return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right"))
+
+
+def information(values: np.ndarray, y: np.ndarray) -> float:
+    """The mutual information between a number column and the class."""
+    counts = counts_by_class(binned(values), y, 2 * _BINS + 2)
+    shares = ratio(counts, counts.sum(axis=0))
+    return float(xlogy(shares, ratio(shares, shares.mean(axis=1, keepdims=True))).mean(axis=1).sum())

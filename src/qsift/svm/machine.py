@@ -1,0 +1,49 @@
+"""A fitted support vector machine, reduced to what prediction needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from qsift.kernels.base import Kernel, Scorer
+from qsift.kernels.operator import block_rows
+from qsift.runtime.threads import map_tiles
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A decision for each pair of classes (0, 1), (0, 2), ..., positive for the pair's first class."""
+
+    kernel: Kernel
+    scorer: Scorer
+    intercepts: np.ndarray
+    n_classes: int
+
+    def apply(self, rows: np.ndarray, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """`finish` applied to the decisions of all pairs, a block of rows at a time."""
+
+        def score(start: int, stop: int) -> np.ndarray:
+            return finish(self.scorer(self.kernel.prepare(rows[start:stop])) + self.intercepts)
+
+        size = block_rows(max(self.kernel.width(rows.shape[1]), len(self.intercepts)))
+        return np.concatenate(map_tiles(score, len(rows), size))
+
+    def vote(self, decisions: np.ndarray) -> np.ndarray:
+        """A score for each class: its votes, plus under a third of a vote for confidence to break ties.
+
+        With two classes, the decision itself.
+        """
+        if self.n_classes == 2:
+            return np.hstack([decisions, -decisions])
+        votes, confidence = np.zeros((2, self.n_classes, len(decisions)))
+        for column, (first, second) in zip(decisions.T.copy(), combinations(range(self.n_classes), 2), strict=True):
+            votes[first] += column >= 0
+            votes[second] += column < 0
+            confidence[first] += column
+            confidence[second] -= column
+        return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
+
+    def class_scores(self, rows: np.ndarray) -> np.ndarray:
+        """A score for each row and class; the highest wins."""
+        return self.apply(rows, self.vote)
