@@ -71,7 +71,10 @@ def _offer(distances: np.ndarray, found: np.ndarray, query: int, distance: float
     while place and (distance, row) < (distances[query, place - 1], found[query, place - 1]):
         place -= 1
         if place + 1 < distances.shape[1]:
-            distances[query, place + 1], found[query, place + 1] = distances[query, place], found[query, place]
+            distances[query, place + 1], found[query, place + 1] = (
+                distances[query, place],
+                found[query, place],
+            )
         distances[query, place], found[query, place] = distance, row
 
 
@@ -116,5 +119,11 @@ def _search(
                 for each in range(min(GROUP, stop - top)):
                     if any_less(load(block, each * LANES), load(reach, 0)):
                         for offset in range(count):
-                            _offer(distances, found, start + offset, block[each * LANES + offset], order[top + each])
+                            _offer(
+                                distances,
+                                found,
+                                start + offset,
+                                block[each * LANES + offset],
+                                order[top + each],
+                            )
                             reach[offset] = distances[start + offset, -1] * _SLACK + 1e-300

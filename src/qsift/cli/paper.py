@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report, figures and results.")]
 Runs = Annotated[int, typer.Option(metavar="N", help="Runs of each experiment.")]
-Categorical = Annotated[Literal["proto", "service", "state"], typer.Option(help="The categorical column to keep.")]
+Categorical = Annotated[
+    Literal["proto", "service", "state"], typer.Option(help="The categorical column to keep.")
+]
 Classes = Annotated[int, typer.Option(metavar="2|10", help="Normal against attack, or the ten categories.")]
 
 
@@ -59,7 +61,16 @@ def demo(
         Partition("synthetic training flows", synthetic_flows(rows, 2 * seed)),
         Partition("synthetic test flows", synthetic_flows(rows // 2, 2 * seed + 1)),
     ]
-    _study(partitions, out, as_json, runs=runs, seed=seed, categorical=categorical, n_classes=classes, synthetic=True)
+    _study(
+        partitions,
+        out,
+        as_json,
+        runs=runs,
+        seed=seed,
+        categorical=categorical,
+        n_classes=classes,
+        synthetic=True,
+    )
 
 
 def _study(partitions: "list[Partition]", out: Path, as_json: bool, **settings: Any) -> None:

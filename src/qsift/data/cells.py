@@ -37,7 +37,9 @@ class NumberStyle:
             return
         values = pl.concat([column.unique().str.strip_chars() for column in text])
         clear = values.filter(~values.str.contains(_EITHER))
-        commas, points = (int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER))
+        commas, points = (
+            int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER)
+        )
         if commas or points:
             self.decimal = "," if commas > points else "."
         elif values.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3}){2,}$").any():

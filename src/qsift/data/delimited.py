@@ -40,7 +40,9 @@ def _parse(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
         unwanted |= pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
     if preamble.header and first.fill_null("").eq(preamble.header[0].strip()).any():
         names = enumerate(preamble.header)
-        unwanted |= pl.all_horizontal(pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names)
+        unwanted |= pl.all_horizontal(
+            pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names
+        )
     return cells.filter(~unwanted)
 
 
@@ -79,7 +81,9 @@ def _parse_regular(block: bytes, preamble: Preamble) -> pl.DataFrame | None:
 def _parse_line_by_line(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
     text, width = block.decode(), len(preamble.names)
     quoting = csv.QUOTE_NONE if preamble.zeek else csv.QUOTE_MINIMAL
-    reader = csv.reader(io.StringIO(text), delimiter=preamble.separator, skipinitialspace=True, quoting=quoting, strict=True)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=preamble.separator, skipinitialspace=True, quoting=quoting, strict=True
+    )
     rows, line = [], lines_before + 1
     try:
         for row in reader:

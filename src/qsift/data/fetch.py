@@ -27,7 +27,7 @@ UNSW_NB15 = Download(
     name="unsw-nb15",
     terms=(
         "UNSW-NB15 is by Nour Moustafa and Jill Slay. It is free for academic research; commercial use needs "
-        'the authors\' agreement. Cite "UNSW-NB15: a comprehensive data set for network intrusion detection '
+        "the authors' agreement. Cite \"UNSW-NB15: a comprehensive data set for network intrusion detection "
         'systems", MilCIS 2015. Terms: https://research.unsw.edu.au/projects/unsw-nb15-dataset'
     ),
     address=(
@@ -50,7 +50,9 @@ def sha256(path: str | Path) -> str:
 
 def fetch(download: Download, mirror: str | None = None, cache: Path | None = None) -> list[Path]:
     """The paths of the data set's files, downloading those that the cache lacks or holds damaged."""
-    folder = Path(cache or os.environ.get("QSIFT_CACHE") or pooch.os_cache("qsift")).expanduser() / download.name
+    folder = (
+        Path(cache or os.environ.get("QSIFT_CACHE") or pooch.os_cache("qsift")).expanduser() / download.name
+    )
     address = (mirror or os.environ.get("QSIFT_MIRROR") or download.address).rstrip("/")
     pooch.get_logger().setLevel("WARNING")
     for name, checksum in download.files.items():
@@ -71,10 +73,16 @@ def _download(url: str, checksum: str, path: Path) -> None:
             pooch.retrieve(url, f"sha256:{checksum}", path.name, path.parent, downloader=downloader)
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = f"the server answered {status}" if status else error.strerror or f"no connection: {type(error).__name__}"
+        reason = (
+            f"the server answered {status}"
+            if status
+            else error.strerror or f"no connection: {type(error).__name__}"
+        )
         raise InputError(f"could not download {url} ({reason}). {instead}") from error
     except ValueError as error:
-        raise InputError(f"{url} does not have the published checksum, so it was discarded. {instead}") from error
+        raise InputError(
+            f"{url} does not have the published checksum, so it was discarded. {instead}"
+        ) from error
 
 
 class _Bar:

@@ -99,9 +99,13 @@ def _open_frames(name: str, stream: io.BufferedReader) -> tuple[Iterator[pl.Data
 
 def _parquet_batches(name: str, stream: io.BufferedReader) -> Iterator[pl.DataFrame]:
     on_disk = name != STDIN and Path(name).is_file() and _starts_as_parquet(name)
-    table = pl.scan_parquet(Path(name).resolve() if on_disk else io.BytesIO(stream.read()), glob=False, hive_partitioning=False)
+    table = pl.scan_parquet(
+        Path(name).resolve() if on_disk else io.BytesIO(stream.read()), glob=False, hive_partitioning=False
+    )
     schema = table.collect_schema()
-    for cells in chain([schema.to_frame()], table.collect_batches(chunk_size=_BATCH_CELLS // max(1, len(schema)))):
+    for cells in chain(
+        [schema.to_frame()], table.collect_batches(chunk_size=_BATCH_CELLS // max(1, len(schema)))
+    ):
         cells = flatten(cells).with_columns(pl.selectors.by_dtype(pl.Categorical).cast(pl.String))
         cells.columns = tidy_names(cells.columns)
         yield cells
@@ -131,7 +135,9 @@ def _read_file(name: str) -> pl.DataFrame:
         raise InputError(f"{batch.source} has no rows of data")
     table = _stack([part for part in parts if part.height])
     unnamed = (column for column in table if re.fullmatch(r"column_\d+", column.name))
-    return table.drop([column.name for column in unnamed if column.null_count() == table.height], strict=False)
+    return table.drop(
+        [column.name for column in unnamed if column.null_count() == table.height], strict=False
+    )
 
 
 def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
@@ -143,7 +149,9 @@ def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     try:
         return pl.concat(tables, how="diagonal_relaxed") if len(tables) > 1 else tables[0]
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"a column changes its type from one part of the input to another: {error}") from error
+        raise InputError(
+            f"a column changes its type from one part of the input to another: {error}"
+        ) from error
 
 
 def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
@@ -155,7 +163,9 @@ def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
             stem = "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
             named.setdefault(stem, []).append(file)
     named.setdefault("data", list(chain(*named.values())))
-    used = {name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)}
+    used = {
+        name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)
+    }
     try:
         result = pl.SQLContext(used).execute(sql).collect()
     except pl.exceptions.PolarsError as error:

@@ -45,9 +45,15 @@ _HABITS = {
 
 # Each class: its share of the rows, and its mix of habits. Shared habits are what makes classes overlap.
 _CLASSES: dict[str, tuple[float, dict[str, float]]] = {
-    "Normal": (0.320, {"web": 22, "transfer": 20, "login": 7, "mail": 5, "lookup": 16, "session": 22, "burst": 8}),
+    "Normal": (
+        0.320,
+        {"web": 22, "transfer": 20, "login": 7, "mail": 5, "lookup": 16, "session": 22, "burst": 8},
+    ),
     "Generic": (0.228, {"flood": 96, "payload": 3, "burst": 1}),
-    "Exploits": (0.190, {"payload": 38, "session": 14, "mail": 12, "login": 6, "unassigned": 24, "routing": 6}),
+    "Exploits": (
+        0.190,
+        {"payload": 38, "session": 14, "mail": 12, "login": 6, "unassigned": 24, "routing": 6},
+    ),
     "Fuzzers": (0.104, {"session": 55, "burst": 30, "web": 6, "unassigned": 9}),
     "DoS": (0.070, {"unassigned": 60, "routing": 14, "payload": 18, "session": 8}),
     "Reconnaissance": (0.060, {"probe": 50, "burst": 34, "unassigned": 16}),

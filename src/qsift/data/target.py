@@ -84,4 +84,6 @@ def label_key(label: Any) -> str:
     word = str(label).strip().casefold()
     if word in ("none", "-"):
         return word
-    return category_key(word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-")))
+    return category_key(
+        word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-"))
+    )

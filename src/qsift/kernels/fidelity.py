@@ -78,7 +78,9 @@ class FidelityKernel(Kernel):
         """For each output, M = sum_i weights[i] |psi_i><psi_i|, where psi_i is `prepared[rows[i]]`."""
         size, columns = prepared.shape[1], weights.tocsc()
         require_memory(
-            (columns.shape[1] + 8) * size * size * 8, f"an observable of {size:,} x {size:,}", "use fewer qubits"
+            (columns.shape[1] + 8) * size * size * 8,
+            f"an observable of {size:,} x {size:,}",
+            "use fewer qubits",
         )
         matrices = np.zeros((columns.shape[1], size, size))
         step = max(512, (1 << 17) // size)

@@ -39,7 +39,9 @@ def _add_term(total: Any, a: float, b: Any, distance: bool) -> Any:
 
 
 @inlined
-def meet(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_column: int, distance: bool) -> Any:
+def meet(
+    A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_column: int, distance: bool
+) -> Any:
     """Dot products or squared distances of `GROUP` rows of A, none beyond `last`, with the panel at `at`."""
     r0, r1, r2 = np.uint64(row), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
     r3, r4, r5 = np.uint64(min(row + 3, last)), np.uint64(min(row + 4, last)), np.uint64(min(row + 5, last))
@@ -73,7 +75,14 @@ def _squares(t: Any) -> Any:
 
 @compiled
 def _compare_block(
-    form: int, gamma: float, A: np.ndarray, start: int, stop: int, panels: np.ndarray, span: int, block: np.ndarray
+    form: int,
+    gamma: float,
+    A: np.ndarray,
+    start: int,
+    stop: int,
+    panels: np.ndarray,
+    span: int,
+    block: np.ndarray,
 ) -> None:
     """Fill `block`, whose rows are `span` long, with rows `start:stop` of A against `span` packed rows."""
     width = A.shape[1]
@@ -81,7 +90,9 @@ def _compare_block(
         for column in range(0, span, LANES):
             at = (row - start) * span + column
             if form == SQUARED_DOT:
-                store_group(block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False)))
+                store_group(
+                    block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False))
+                )
             else:
                 store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, True))
     if form == GAUSSIAN:
@@ -112,7 +123,14 @@ def _copy_block(
 
 @compiled
 def fill_columns(
-    form: int, gamma: float, A: np.ndarray, B: np.ndarray, first: int, last: int, symmetric: bool, out: np.ndarray
+    form: int,
+    gamma: float,
+    A: np.ndarray,
+    B: np.ndarray,
+    first: int,
+    last: int,
+    symmetric: bool,
+    out: np.ndarray,
 ) -> None:
     """Fill `out[:, first:last]`; if symmetric, only down to the diagonal, and its mirror image too."""
     most, panels, block = _workspace(A.shape[1])
@@ -156,7 +174,11 @@ def weighted_sums(
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     at, weight = outputs[entry] * span, weights[entry]
                     for column in range(0, span, LANES):
-                        store(sums, at + column, load(sums, at + column) + load(block, row * span + column) * weight)
+                        store(
+                            sums,
+                            at + column,
+                            load(sums, at + column) + load(block, row * span + column) * weight,
+                        )
         for column in range(count):
             for output in range(out.shape[1]):
                 out[left + column, output] = sums[output * span + column]
@@ -177,7 +199,9 @@ def quadratic_forms(triangles: np.ndarray, B: np.ndarray, out: np.ndarray) -> No
             for row in range(0, width, GROUP):
                 for column in range(0, count, LANES):
                     at = column * width
-                    store_group(block, 0, LANES, meet(triangles, top + row, top + width - 1, panels, at, row, False))
+                    store_group(
+                        block, 0, LANES, meet(triangles, top + row, top + width - 1, panels, at, row, False)
+                    )
                     total = load(sums, column)
                     for each in range(min(GROUP, width - row)):
                         total += load(block, each * LANES) * load(panels, at + (row + each) * LANES)

@@ -29,9 +29,17 @@ def confusion_scores(confusion: np.ndarray, positive: int | None) -> dict[str, n
     0.667
     """
     confusion = confusion.astype(np.float64)
-    hits, actual, claimed = np.einsum("...ii->...i", confusion), confusion.sum(axis=-1), confusion.sum(axis=-2)
+    hits, actual, claimed = (
+        np.einsum("...ii->...i", confusion),
+        confusion.sum(axis=-1),
+        confusion.sum(axis=-2),
+    )
     total, correct = actual.sum(axis=-1), hits.sum(axis=-1)
-    by_class = {"precision": ratio(hits, claimed), "recall": ratio(hits, actual), "f1": ratio(2 * hits, actual + claimed)}
+    by_class = {
+        "precision": ratio(hits, claimed),
+        "recall": ratio(hits, actual),
+        "f1": ratio(2 * hits, actual + claimed),
+    }
     n_occurring = (actual + claimed > 0).sum(axis=-1)
     macro = {name: ratio(values.sum(axis=-1), n_occurring) for name, values in by_class.items()}
     spread = (total**2 - (claimed**2).sum(axis=-1)) * (total**2 - (actual**2).sum(axis=-1))
@@ -54,7 +62,9 @@ class Ranking(NamedTuple):
     def of(cls, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> "Ranking":
         order = np.argsort(-scores)
         level = np.cumsum(np.diff(scores[order], prepend=scores[order[0]]) != 0)
-        counts = np.bincount(2 * level + is_positive[order], None if weights is None else weights[order], 2 * level[-1] + 2)
+        counts = np.bincount(
+            2 * level + is_positive[order], None if weights is None else weights[order], 2 * level[-1] + 2
+        )
         return cls(counts[1::2], counts[::2])
 
     def roc_auc(self) -> np.ndarray:
@@ -78,7 +88,9 @@ class Ranking(NamedTuple):
         return np.interp(false_alarm_rates, alarms, recall)
 
 
-def rankings(truth: np.ndarray, scores: np.ndarray, positive: int | None, weights: np.ndarray | None) -> list[Ranking]:
+def rankings(
+    truth: np.ndarray, scores: np.ndarray, positive: int | None, weights: np.ndarray | None
+) -> list[Ranking]:
     """The positive class against the rest or, without one, each class that occurs against the rest."""
     classes = np.unique(truth[truth < scores.shape[1]]).tolist() if positive is None else [positive]
     return [Ranking.of(truth == each, scores[:, each], weights) for each in classes]

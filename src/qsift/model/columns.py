@@ -40,7 +40,9 @@ class Column:
         return text.replace_strict(codes, return_dtype=pl.Int64).to_numpy()
 
 
-def describe_columns(table: pl.DataFrame, names: Iterable[str], categorical: Collection[str], numeric: Collection[str] = ()) -> list[Column]:
+def describe_columns(
+    table: pl.DataFrame, names: Iterable[str], categorical: Collection[str], numeric: Collection[str] = ()
+) -> list[Column]:
     """Each column as numbers or as a category, whose levels are in the sorted order of their values."""
     columns = []
     for name in names:
@@ -72,7 +74,9 @@ def raw_matrix(
     The rounding makes a float32 copy of a file the same data; quantile scaling would magnify the difference.
     """
     names = locate(columns, table)
-    require_memory(table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows")
+    require_memory(
+        table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows"
+    )
     by_column = np.empty((len(columns), table.height))
 
     def fill(index: int) -> InputError | None:
@@ -114,7 +118,9 @@ def as_table(X: Any) -> pl.DataFrame:
             raise InputError("the columns differ in length")
         return pl.DataFrame(columns)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
-        return as_table({name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)})
+        return as_table(
+            {name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)}
+        )
     if not issparse(X) and np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)
     matrix = check_array(X, dtype=None, ensure_all_finite=False)

@@ -60,20 +60,35 @@ class Features:
     def _of(cls, curves: list[_Curve]) -> "Features":
         sources, xs, ys, if_missing, slopes = zip(*curves, strict=True)
         starts = np.cumsum([0, *map(len, xs)])
-        return cls(np.array(sources), starts, np.concatenate(xs), np.concatenate(ys), np.array(if_missing), np.array(slopes))
+        return cls(
+            np.array(sources),
+            starts,
+            np.concatenate(xs),
+            np.concatenate(ys),
+            np.array(if_missing),
+            np.array(slopes),
+        )
 
     @classmethod
     def fit(cls, recipe: Recipe, columns: list[Column], raw: np.ndarray, y: np.ndarray) -> "Features":
         """Learn the features from raw training rows and their class numbers."""
-        curves = [curve for index, column in enumerate(columns) for curve in _curves(recipe, column, index, raw[:, index], y)]
+        curves = [
+            curve
+            for index, column in enumerate(columns)
+            for curve in _curves(recipe, column, index, raw[:, index], y)
+        ]
         if not recipe.plain:
-            curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
+            curves = _without_repeats(
+                [curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw
+            )
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
         features = cls._of(curves)
         if recipe.select is not None and recipe.select < len(curves):
             merit = np.array([information(values, y) for values in features.transform(raw).T])
-            features = cls._of([curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])])
+            features = cls._of(
+                [curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])]
+            )
         if recipe.pca is not None:
             features = replace(features, projection=_principal_axes(features.transform(raw), recipe.pca))
         return features
@@ -84,9 +99,13 @@ class Features:
     def transform(self, raw: np.ndarray) -> np.ndarray:
         """The features of raw rows; all are finite."""
         out = np.empty((len(raw), len(self.sources)))
-        arrays = [frozen(a) for a in (self.sources, self.starts, self.xs, self.ys, self.if_missing, self.slopes)]
+        arrays = [
+            frozen(a) for a in (self.sources, self.starts, self.xs, self.ys, self.if_missing, self.slopes)
+        ]
         raw = frozen(np.ascontiguousarray(raw))
-        map_tiles(lambda start, stop: _follow_curves(*arrays, raw[start:stop], out[start:stop]), len(raw), 4096)
+        map_tiles(
+            lambda start, stop: _follow_curves(*arrays, raw[start:stop], out[start:stop]), len(raw), 4096
+        )
         if self.projection is None:
             return out
         with serial_blas():
@@ -98,7 +117,10 @@ def _curves(recipe: Recipe, column: Column, source: int, values: np.ndarray, y: 
         curve = _scaling_curve(recipe.scaling, source, values)
         if recipe.plain or not np.isnan(values).any() or np.isnan(values).all():
             return [curve]
-        return [curve, _Curve(source, np.zeros(1), np.zeros(1), if_missing=1.0)]  # that a value is missing may matter
+        return [
+            curve,
+            _Curve(source, np.zeros(1), np.zeros(1), if_missing=1.0),
+        ]  # that a value is missing may matter
     slots = values.astype(np.int64) + 1  # unseen levels come first
     places = class_profiles(slots, y, len(column.levels) + 1)
     scale = _scaling_curve(recipe.scaling, source, places[slots])
@@ -167,6 +189,8 @@ def _follow_curves(
                 value = ys[at] + (ys[after] - ys[at]) * ((x - xs[at]) / (xs[after] - xs[at]))
             else:
                 end = first if x <= xs[first] else last
-                beyond = 0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])  # infinity counts as the extreme seen
+                beyond = (
+                    0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])
+                )  # infinity counts as the extreme seen
                 value = min(max(ys[end] + beyond, -_FARTHEST), _FARTHEST)
             out[row, feature] = value

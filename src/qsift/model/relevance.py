@@ -28,7 +28,9 @@ def class_profiles(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray
     sizes = counts.sum(axis=1, keepdims=True)
     shares = ratio(counts, counts.sum(axis=0))
     mixes = ratio(shares, shares.sum(axis=1, keepdims=True))
-    centred = (mixes - 1 / np.count_nonzero(counts.sum(axis=0))) * counts.any(axis=0) * sizes / (sizes + _RARE)
+    centred = (
+        (mixes - 1 / np.count_nonzero(counts.sum(axis=0))) * counts.any(axis=0) * sizes / (sizes + _RARE)
+    )
     axis = np.linalg.eigh(centred.T @ (centred * shares.sum(axis=1, keepdims=True)))[1][:, -1]
     places = (centred @ (axis * np.sign(axis @ np.sqrt(np.arange(len(axis)))))).round(12)
     places[rare] = places[0]
@@ -39,7 +41,11 @@ def binned(values: np.ndarray) -> np.ndarray:
     """Quantile bins, with a bin of its own for each much repeated value and for missing ones."""
     ordered = np.sort(values[~np.isnan(values)])
     edges = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS]) if len(ordered) else ordered
-    return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right"))
+    return np.where(
+        np.isnan(values),
+        0,
+        1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right"),
+    )
 
 
 def information(values: np.ndarray, y: np.ndarray) -> float:

@@ -30,12 +30,38 @@ def draw_circuit(axes: Axes, circuit: Circuit) -> None:
         if gate.angle is None:
             axes.plot([middle, middle], gate.qubits, color="black", linewidth=0.7)
             axes.plot(middle, gate.qubits[0], "o", color="black", markersize=3)
-            axes.plot(middle, target, "o", color="black", markersize=6.5, markerfacecolor="white", markeredgewidth=0.7)
+            axes.plot(
+                middle,
+                target,
+                "o",
+                color="black",
+                markersize=6.5,
+                markerfacecolor="white",
+                markeredgewidth=0.7,
+            )
             axes.plot(middle, target, "+", color="black", markersize=6.5, markeredgewidth=0.7)
         else:
             rotated.add(target)
-            axes.add_patch(Rectangle((left, target - 0.36), width, 0.72, facecolor="#dcecf7", edgecolor="black", linewidth=0.6, zorder=3))
-            axes.text(middle, target, f"{gate.name.upper()}({spell(gate.angle)})", ha="center", va="center", fontsize=6.5, zorder=4)
+            axes.add_patch(
+                Rectangle(
+                    (left, target - 0.36),
+                    width,
+                    0.72,
+                    facecolor="#dcecf7",
+                    edgecolor="black",
+                    linewidth=0.6,
+                    zorder=3,
+                )
+            )
+            axes.text(
+                middle,
+                target,
+                f"{gate.name.upper()}({spell(gate.angle)})",
+                ha="center",
+                va="center",
+                fontsize=6.5,
+                zorder=4,
+            )
     end = left + width + 0.3
     axes.hlines(range(circuit.n_qubits), 0, end, color="black", linewidth=0.6, zorder=1)
     for qubit in range(circuit.n_qubits):

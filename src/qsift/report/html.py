@@ -10,7 +10,15 @@ from qsift.report import text
 def page(template: str, **values: Any) -> bytes:
     """Fill in one of `templates/`."""
     environment = Environment(
-        loader=PackageLoader("qsift.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("qsift.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"score": text.score, "change": text.change, "count": "{:,}".format}
-    return environment.get_template(template).render(span=text.span, score=text.score, **values).encode(errors="replace")
+    return (
+        environment.get_template(template)
+        .render(span=text.span, score=text.score, **values)
+        .encode(errors="replace")
+    )

@@ -13,7 +13,11 @@ from qsift.report.figures import SERIES, Picture, render
 from qsift.study.paper.plan import COMPARED_SIZE, SIZES
 
 Summary = dict[str, Any]
-_SAMPLERS = {"none": "All rows", "random": f"Random, {COMPARED_SIZE} a class", "nearmiss-3": f"NearMiss-3, {COMPARED_SIZE} a class"}
+_SAMPLERS = {
+    "none": "All rows",
+    "random": f"Random, {COMPARED_SIZE} a class",
+    "nearmiss-3": f"NearMiss-3, {COMPARED_SIZE} a class",
+}
 
 
 def paper_figures(summary: Summary) -> dict[str, Picture]:
@@ -46,10 +50,19 @@ def _circuits(summary: Summary, figure: Figure) -> None:
 
 def _samplers(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(summary["samplers"]), sharey=True)
-    for axes, (model, points), (colour, marker, _) in zip(panels, summary["samplers"].items(), SERIES, strict=True):
+    for axes, (model, points), (colour, marker, _) in zip(
+        panels, summary["samplers"].items(), SERIES, strict=True
+    ):
         for place, point in enumerate(points.values()):
             runs = point["runs"]
-            axes.fill_between([place - 0.25, place + 0.25], point["low"], point["high"], color=colour, alpha=0.15, linewidth=0)
+            axes.fill_between(
+                [place - 0.25, place + 0.25],
+                point["low"],
+                point["high"],
+                color=colour,
+                alpha=0.15,
+                linewidth=0,
+            )
             axes.hlines(point["value"], place - 0.25, place + 0.25, color=colour)
             offsets = (np.arange(len(runs)) - (len(runs) - 1) / 2) * 0.4 / len(runs)
             axes.plot(place + offsets, runs, marker, color=colour, markersize=3, markerfacecolor="white")
@@ -65,14 +78,18 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
     axes = figure.subplots()
     for (model, points), (colour, marker, dashes) in zip(summary["curves"].items(), SERIES, strict=True):
         shown = points if beyond else points[: len(SIZES)]
-        sizes, values, low, high = ([point[key] for point in shown] for key in ("per_class", "value", "low", "high"))
+        sizes, values, low, high = (
+            [point[key] for point in shown] for key in ("per_class", "value", "low", "high")
+        )
         axes.fill_between(sizes, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.plot(sizes, values, color=colour, marker=marker, linestyle=dashes, label=model.upper())
     _constant_guess(summary, axes)
     if beyond:
         axes.set_xscale("log")
         axes.axvline(SIZES[-1], color="#666666", linewidth=0.8)
-        axes.annotate(" the paper stops here", (SIZES[-1], 1), xycoords=("data", "axes fraction"), va="top", fontsize=8)
+        axes.annotate(
+            " the paper stops here", (SIZES[-1], 1), xycoords=("data", "axes fraction"), va="top", fontsize=8
+        )
         sizes = [size for size in sizes if size not in (300, 400)]
         axes.minorticks_off()
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
@@ -83,8 +100,16 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
 def _roc(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(_SAMPLERS), sharey=True)
     for axes, (sampler, title) in zip(panels, _SAMPLERS.items(), strict=True):
-        for (model, curves), (colour, _, dashes) in zip(summary["roc"]["recall"].items(), SERIES, strict=True):
-            axes.plot(summary["roc"]["false_alarm_rate"], curves[sampler], color=colour, linestyle=dashes, label=model.upper())
+        for (model, curves), (colour, _, dashes) in zip(
+            summary["roc"]["recall"].items(), SERIES, strict=True
+        ):
+            axes.plot(
+                summary["roc"]["false_alarm_rate"],
+                curves[sampler],
+                color=colour,
+                linestyle=dashes,
+                label=model.upper(),
+            )
         axes.plot([0, 1], [0, 1], color="#666666", linewidth=0.8, linestyle=":")
         axes.set(title=title, xlabel="False-alarm rate", xlim=(0, 1), ylim=(0, 1.01), xticks=[0, 0.5, 1])
     panels[0].set_ylabel("Recall")

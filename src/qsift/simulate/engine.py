@@ -13,7 +13,9 @@ from qsift.simulate.program import CONSTANT, FEATURE, GROW, ROTATE
 
 
 @inlined
-def _evaluate_tape(tape: np.ndarray, constants: np.ndarray, X: np.ndarray, row: int, values: np.ndarray) -> None:
+def _evaluate_tape(
+    tape: np.ndarray, constants: np.ndarray, X: np.ndarray, row: int, values: np.ndarray
+) -> None:
     for slot in range(len(tape)):
         kind, left, right = tape[slot, 0], tape[slot, 1], tape[slot, 2]
         if kind == FEATURE:
@@ -96,7 +98,11 @@ def simulate_rows(
     finite = True
     size = out.shape[1]
     state = scratch(size * LANES)
-    values, sines, cosines = scratch(len(tape) * LANES), scratch(len(tape) * LANES), scratch(len(tape) * LANES)
+    values, sines, cosines = (
+        scratch(len(tape) * LANES),
+        scratch(len(tape) * LANES),
+        scratch(len(tape) * LANES),
+    )
     homes = np.zeros(size, dtype=np.uint64)
     for qubit in range(len(final_masks)):
         for index in range(1 << qubit):

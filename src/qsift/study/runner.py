@@ -21,11 +21,6 @@ def run_trials(
     queue = sorted(dict.fromkeys(trials), key=lambda trial: -(trial.sample.per_class or len(data.y)))
     samples = list(dict.fromkeys(trial.sample for trial in queue))
 
-    def draw(sample: Sample) -> np.ndarray | slice:
-        if sample.sampler == "none":
-            return slice(None)
-        return undersampler_named(sample.sampler, sample.per_class, sample.seed).fit(data.X, data.y).sample_indices_
-
     def run(trial: Trial) -> Outcome:
         X, y, X_test = data.X[rows[trial.sample]], data.y[rows[trial.sample]], data.X_test
         if trial.column_order is not None:
@@ -37,8 +32,17 @@ def run_trials(
         return outcome
 
     with serial_blas():
-        rows = dict(zip(samples, parallel_map(draw, samples), strict=True))
+        rows = dict(zip(samples, parallel_map(lambda sample: draw(sample, data), samples), strict=True))
         return dict(zip(queue, parallel_map(run, queue), strict=True))
+
+
+def draw(sample: Sample, data: Dataset) -> np.ndarray | slice:
+    """The training rows of a sample."""
+    if sample.sampler == "none":
+        return slice(None)
+    return (
+        undersampler_named(sample.sampler, sample.per_class, sample.seed).fit(data.X, data.y).sample_indices_
+    )
 
 
 def effort(trial: Trial, data: Dataset) -> float:

@@ -16,7 +16,12 @@ _RIDGE = 1e-11  # makes a singular block factorable; it shortens the step and le
 
 
 def newton_steps(
-    gram: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, residual: np.ndarray, max_steps: int
+    gram: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    alpha: np.ndarray,
+    residual: np.ndarray,
+    max_steps: int,
 ) -> int:
     """Improve `alpha` and `residual` in place, and return the number of steps."""
     free = np.flatnonzero((lower < alpha) & (alpha < upper))
@@ -80,14 +85,22 @@ def _delete(factor: np.ndarray, gone: int, spare: np.ndarray, pull: np.ndarray, 
         cosine, sine = factor[row, row] / length, spare[row] / length
         kept, rest = factor[row, row:], spare[row:]
         for index in range(len(kept)):
-            kept[index], rest[index] = cosine * kept[index] + sine * rest[index], cosine * rest[index] - sine * kept[index]
+            kept[index], rest[index] = (
+                cosine * kept[index] + sine * rest[index],
+                cosine * rest[index] - sine * kept[index],
+            )
         pull[row], spare_pull = cosine * pull[row] + sine * spare_pull, cosine * spare_pull - sine * pull[row]
         ones[row], spare_ones = cosine * ones[row] + sine * spare_ones, cosine * spare_ones - sine * ones[row]
 
 
 @compiled
 def _descend(
-    factor: np.ndarray, lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, pull: np.ndarray, max_steps: int
+    factor: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    alpha: np.ndarray,
+    pull: np.ndarray,
+    max_steps: int,
 ) -> int:
     # With the block equal to R'R, `pull` becomes R'^-1 residual and `ones` becomes R'^-1 1. The step that
     # keeps the sum of the coefficients is then R^-1 applied to the part of `pull` orthogonal to `ones`.

@@ -89,7 +89,9 @@ class _Search:
         self._whole = min(_WHOLE, settings.largest_block)
         self._held: tuple[KernelOperator, np.ndarray] | None = None
 
-    def start(self, operator: KernelOperator, y: np.ndarray, bounds: np.ndarray) -> tuple[DualPoint, np.ndarray | None]:
+    def start(
+        self, operator: KernelOperator, y: np.ndarray, bounds: np.ndarray
+    ) -> tuple[DualPoint, np.ndarray | None]:
         """A first point, and each row's estimated distance from the margin."""
         point = DualPoint.origin(y, bounds)
         if len(y) <= self._whole:
@@ -111,7 +113,12 @@ class _Search:
         return point, guess
 
     def refine(
-        self, operator: KernelOperator, point: DualPoint, guess: np.ndarray | None, tol: float, rounds: float = math.inf
+        self,
+        operator: KernelOperator,
+        point: DualPoint,
+        guess: np.ndarray | None,
+        tol: float,
+        rounds: float = math.inf,
     ) -> None:
         """Improve `point` in place until it is within `tol`, or the rounds or steps are spent."""
         n, largest = len(point), self.settings.largest_block

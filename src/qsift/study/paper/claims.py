@@ -51,21 +51,33 @@ def _spared(model: str) -> Callable[[Table], Any]:
 
 
 def _best_against_best(f1: Table) -> Any:
-    classical, quantum = (np.max([f1[m, size] for m in models for size in SIZES], axis=0) for models in (["rbf"], QUANTUM_MODELS))
+    classical, quantum = (
+        np.max([f1[m, size] for m in models for size in SIZES], axis=0)
+        for models in (["rbf"], QUANTUM_MODELS)
+    )
     return _gain(classical, quantum)
 
 
 def peak_against(model: str, size: int) -> Effect:
     """The paper's peak of a learning curve against another point of it."""
     peak = _PEAKS[model]
-    return Effect(f"{model.upper()}: {peak} rows over {size:,}", between((model, peak), (model, size)), quantum=model != "rbf")
+    return Effect(
+        f"{model.upper()}: {peak} rows over {size:,}",
+        between((model, peak), (model, size)),
+        quantum=model != "rbf",
+    )
 
 
 CLAIMS = (
     Claim(
         "Random sampling beats NearMiss-3, by about 60% for RBF and 10% for the quantum models.",
         tuple(
-            Effect(f"{m.upper()}: random over NearMiss-3", _over_nearmiss(m), 0.6 if m == "rbf" else 0.1, m != "rbf")
+            Effect(
+                f"{m.upper()}: random over NearMiss-3",
+                _over_nearmiss(m),
+                0.6 if m == "rbf" else 0.1,
+                m != "rbf",
+            )
             for m in MODELS
         ),
     ),
@@ -80,12 +92,19 @@ CLAIMS = (
     Claim(
         "The quantum models beat RBF up to 100 rows a class, by about 5% at 50.",
         tuple(
-            Effect(f"{m.upper()} over RBF at {size} rows", between((m, size), ("rbf", size)), 0.05 if size == 50 else None)
+            Effect(
+                f"{m.upper()} over RBF at {size} rows",
+                between((m, size), ("rbf", size)),
+                0.05 if size == 50 else None,
+            )
             for size in SIZES[:2]
             for m in QUANTUM_MODELS
         ),
     ),
-    Claim("RBF's best beats the quantum models' best.", (Effect("RBF's best over the best QRA", _best_against_best),)),
+    Claim(
+        "RBF's best beats the quantum models' best.",
+        (Effect("RBF's best over the best QRA", _best_against_best),),
+    ),
 )
 
 

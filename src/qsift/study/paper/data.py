@@ -43,7 +43,14 @@ class Partition:
         labels = Target.of(self.table.columns, column).labels(self.table)
         if n_classes != 2:
             return labels.cast(pl.String)
-        names = {"0": "Normal", "false": "Normal", "normal": "Normal", "1": "Attack", "true": "Attack", "attack": "Attack"}
+        names = {
+            "0": "Normal",
+            "false": "Normal",
+            "normal": "Normal",
+            "1": "Attack",
+            "true": "Attack",
+            "attack": "Attack",
+        }
         spelled = {label: names.get(label_key(label)) for label in labels.unique().sort()}
         if odd := [label for label, name in spelled.items() if name is None]:
             raise InputError(f"the column {column!r} must hold 0 and 1, but it has {listing(odd)}")
@@ -69,7 +76,9 @@ class PaperData:
 def prepare(train: Partition, test: Partition, categorical: str, n_classes: int) -> PaperData:
     """Keep one categorical column, code it by sorted order, and scale by the training rows' range."""
     if categorical not in UNSW_NB15.categorical:
-        raise InputError(f"--categorical must be one of {', '.join(UNSW_NB15.categorical)}; got {categorical!r}")
+        raise InputError(
+            f"--categorical must be one of {', '.join(UNSW_NB15.categorical)}; got {categorical!r}"
+        )
     if n_classes not in (2, 10):
         raise InputError(f"--classes must be 2 or 10, got {n_classes}")
     names = [name for name in UNSW_NB15.features if name == categorical or name not in UNSW_NB15.categorical]
@@ -82,7 +91,9 @@ def prepare(train: Partition, test: Partition, categorical: str, n_classes: int)
 
     spelled = {label_key(label): label for label in labels[0].unique().sort()}
     keys = sorted(spelled, key=lambda key: (key != "normal", key))
-    y, y_test = (_class_numbers(part, column, keys) for part, column in zip((train, test), labels, strict=True))
+    y, y_test = (
+        _class_numbers(part, column, keys) for part, column in zip((train, test), labels, strict=True)
+    )
     columns = describe_columns(tables[0], names, categorical=[categorical], numeric=names)
     raw = []
     for part, table in zip((train, test), tables, strict=True):
@@ -90,7 +101,14 @@ def prepare(train: Partition, test: Partition, categorical: str, n_classes: int)
             raw.append(raw_matrix(columns, table))
             _refuse_gaps(raw[-1], names)
     features = Features.fit(Recipe("minmax", plain=True), columns, raw[0], y)
-    return PaperData(names, [spelled[key] for key in keys], features.transform(raw[0]), y, features.transform(raw[1]), y_test)
+    return PaperData(
+        names,
+        [spelled[key] for key in keys],
+        features.transform(raw[0]),
+        y,
+        features.transform(raw[1]),
+        y_test,
+    )
 
 
 def _feature_columns(table: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -109,7 +127,9 @@ def _class_numbers(part: Partition, labels: pl.Series, keys: list[str]) -> np.nd
         raise InputError(f"{part.name} has only one class, {found[0]!r}; the study needs at least two")
     if new := [label for label in found if label_key(label) not in keys]:
         raise InputError(f"{part.name} has {listing(new)}, which the training file lacks; train on more rows")
-    return labels.replace_strict({label: keys.index(label_key(label)) for label in found}, return_dtype=pl.Int64).to_numpy()
+    return labels.replace_strict(
+        {label: keys.index(label_key(label)) for label in found}, return_dtype=pl.Int64
+    ).to_numpy()
 
 
 def _refuse_gaps(raw: np.ndarray, names: list[str]) -> None:

@@ -18,7 +18,9 @@ from qsift.study.trial import Trial
 class Findings:
     """F1 for each model and sample size, with draws that carry both training-sample and test-row uncertainty."""
 
-    def __init__(self, plan: Plan, rows: TestRows, outcomes: dict[Trial, Outcome], by_order: dict[Trial, float]) -> None:
+    def __init__(
+        self, plan: Plan, rows: TestRows, outcomes: dict[Trial, Outcome], by_order: dict[Trial, float]
+    ) -> None:
         self._plan, self._outcomes = plan, outcomes
         rng = np.random.default_rng(plan.seed_for("intervals"))
         weights, random_noise, nearmiss_noise = rows.bootstrap_weights(rng), RunNoise(rng), RunNoise(rng)
@@ -27,14 +29,26 @@ class Findings:
         for model in MODELS:
             for size in (*plan.sizes, None):
                 blocks = [outcome.blocks for outcome in self._of(model, size)]
-                runs = self._runs[model, size] = np.array([rows.balanced_f1(each.sum(axis=1)) for each in blocks])
-                resampled = np.mean([rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0)
+                runs = self._runs[model, size] = np.array(
+                    [rows.balanced_f1(each.sum(axis=1)) for each in blocks]
+                )
+                resampled = np.mean(
+                    [rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0
+                )
                 # NearMiss-3 picks one training set however often it runs, so it counts as one random draw would.
-                noise = random_noise.of_mean(runs) if size else nearmiss_noise.of_one_run(self._runs[model, COMPARED_SIZE])
+                noise = (
+                    random_noise.of_mean(runs)
+                    if size
+                    else nearmiss_noise.of_one_run(self._runs[model, COMPARED_SIZE])
+                )
                 self._draws[model, size] = resampled + noise
         self._means = {cell: runs.mean() for cell, runs in self._runs.items()}
         self._orders: list[Table] = [
-            {(m, s): np.mean([by_order[t] for t in plan.reordered(m, s, order)]) for m in MODELS for s in (*SIZES, None)}
+            {
+                (m, s): np.mean([by_order[t] for t in plan.reordered(m, s, order)])
+                for m in MODELS
+                for s in (*SIZES, None)
+            }
             for order in plan.column_orders()
         ]
 
@@ -50,9 +64,15 @@ class Findings:
             "claims": [self._judge(claim) for claim in CLAIMS],
             "peak_against_all": [self._effect(effect, with_orders=False) for effect in beyond],
             "all_rows": {model: self._all_rows(self._outcomes[Trial(model, ALL_ROWS)]) for model in MODELS},
-            "samplers": {m: {"random": self._point(m, COMPARED_SIZE), "nearmiss-3": self._point(m, None)} for m in MODELS},
+            "samplers": {
+                m: {"random": self._point(m, COMPARED_SIZE), "nearmiss-3": self._point(m, None)}
+                for m in MODELS
+            },
             "curves": {m: [self._point(m, size) for size in self._plan.sizes] for m in MODELS},
-            "roc": {"false_alarm_rate": ROC_GRID.tolist(), "recall": {model: self._roc(model) for model in MODELS}},
+            "roc": {
+                "false_alarm_rate": ROC_GRID.tolist(),
+                "recall": {model: self._roc(model) for model in MODELS},
+            },
         }
 
     def _judge(self, claim: Claim) -> dict[str, Any]:
@@ -62,6 +82,7 @@ class Findings:
             "statement": claim.statement,
             "verdict": joint([effect["verdict"] for effect in effects]),
             "size_verdict": joint(sizes) if sizes else None,
+            "column_order_shift": max(abs(shift) for e in effects for shift in e["column_order_shift"] or ()),
             "effects": effects,
         }
 
@@ -91,7 +112,9 @@ class Findings:
 
     @staticmethod
     def _all_rows(outcome: Outcome) -> dict[str, Any]:
-        small = {name: _mean_and_spread([scores[name] for scores in outcome.subsets.values()]) for name in SCORES}
+        small = {
+            name: _mean_and_spread([scores[name] for scores in outcome.subsets.values()]) for name in SCORES
+        }
         return {"paper": small, "full": outcome.full}
 
     def _roc(self, model: str) -> dict[str, list[float]]:
@@ -100,14 +123,22 @@ class Findings:
             "random": self._of(model, COMPARED_SIZE),
             "nearmiss-3": self._of(model, None),
         }
-        return {sampler: np.mean([each.roc for each in some], axis=0).tolist() for sampler, some in outcomes.items()}
+        return {
+            sampler: np.mean([each.roc for each in some], axis=0).tolist()
+            for sampler, some in outcomes.items()
+        }
 
 
 def _mean_and_spread(values: list[float]) -> dict[str, float]:
-    return {"mean": float(np.mean(values)), "sd": float(np.std(values, ddof=1)) if len(values) > 1 else np.nan}
+    return {
+        "mean": float(np.mean(values)),
+        "sd": float(np.std(values, ddof=1)) if len(values) > 1 else np.nan,
+    }
 
 
-def provenance(plan: Plan, data: PaperData, train: Partition, test: Partition, categorical: str) -> dict[str, Any]:
+def provenance(
+    plan: Plan, data: PaperData, train: Partition, test: Partition, categorical: str
+) -> dict[str, Any]:
     """What is needed to repeat the study."""
 
     def describe(part: Partition, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
@@ -122,7 +153,12 @@ def provenance(plan: Plan, data: PaperData, train: Partition, test: Partition, c
 
     libraries = {name: version(name) for name in ("numpy", "scipy", "numba", "scikit-learn", "polars")}
     return {
-        "settings": {"runs": plan.runs, "seed": plan.seed, "categorical": categorical, "column_orders": N_COLUMN_ORDERS},
+        "settings": {
+            "runs": plan.runs,
+            "seed": plan.seed,
+            "categorical": categorical,
+            "column_orders": N_COLUMN_ORDERS,
+        },
         "classes": data.classes,
         "features": data.feature_names,
         "train": describe(train, data.X, data.y),

@@ -1,0 +1,63 @@
+"""Timing, checking and printing, shared by all benchmarks."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+
+def timed(function, budget=1.5):
+    """The best time of as many calls as fit in `budget` seconds (at least one), and the last result."""
+    time.sleep(0.3)  # the threads of the library before keep spinning for a moment
+    best, end = float("inf"), time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        result = function()
+        best = min(best, time.perf_counter() - start)
+        if time.perf_counter() >= end:
+            return best, result
+
+
+def agree(ours, theirs, tolerance, what):
+    """Stop the run rather than time a wrong answer."""
+    error = np.abs(np.asarray(ours) - np.asarray(theirs)).max()
+    if not error <= tolerance:
+        raise SystemExit(f"{what}: the answers differ by {error:.3g}, more than {tolerance:.3g}")
+
+
+def in_new_process(code):
+    """Run Python code alone. Returns the seconds it took, what it printed, and its peak memory in bytes."""
+    report = "\nprint([l.split()[1] for l in open('/proc/self/status') if l.startswith('VmHWM')][0])"
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", code + report], stdout=subprocess.PIPE, text=True, check=True
+    )
+    *lines, peak = done.stdout.splitlines()
+    return time.perf_counter() - start, lines, int(peak) * 1024
+
+
+def spell(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def line(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def table(title, columns=("Work", "qsift", "Fastest peer", "Its time", "Ratio", "Goal")):
+    print(f"\n### {title}\n")
+    line(*columns)
+    print("|---" * len(columns) + "|", flush=True)
+
+
+def goal(text, met):
+    return text if met else f"{text}, **missed**"
+
+
+def versus(work, ours, peers, at_least):
+    """One line against the fastest of `peers`, a mapping from names to seconds."""
+    peer = min(peers, key=peers.get)
+    ratio = peers[peer] / ours
+    shown = f"{ratio:,.0f}x" if ratio >= 30 else f"{ratio:.1f}x"
+    line(work, spell(ours), peer, spell(peers[peer]), shown, goal(f"{at_least}x", ratio >= at_least))
