@@ -30,9 +30,7 @@ def in_new_process(code):
     """Run Python code alone. Returns the seconds it took, what it printed, and its peak memory in bytes."""
     report = "\nprint([l.split()[1] for l in open('/proc/self/status') if l.startswith('VmHWM')][0])"
     start = time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, "-c", code + report], stdout=subprocess.PIPE, text=True, check=True
-    )
+    done = subprocess.run([sys.executable, "-c", code + report], stdout=subprocess.PIPE, text=True, check=True)
     *lines, peak = done.stdout.splitlines()
     return time.perf_counter() - start, lines, int(peak) * 1024
 

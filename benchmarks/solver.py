@@ -21,9 +21,7 @@ def fit(work, kernel, X, y, at_least, C=1.0):
     KernelSVC(kernel, C).fit(*data.some_rows((X, y), 3000))
     seconds, ours = timed(lambda: KernelSVC(kernel, C, verbose=False).fit(X, y), budget=1)
     rows = kernel.prepare(X)
-    options = {"C": C} | (
-        {} if isinstance(kernel, RBFKernel) else {"kernel": "poly", "degree": 2, "gamma": 1.0}
-    )
+    options = {"C": C} | ({} if isinstance(kernel, RBFKernel) else {"kernel": "poly", "degree": 2, "gamma": 1.0})
     times, fitted = {}, {}
     for name, peer in ({"intelex": IntelSVC} | ({"LIBSVM": svm.SVC} if len(y) <= 5000 else {})).items():
         times[name], fitted[name] = timed(lambda peer=peer: peer(**options).fit(rows, y), budget=1)
@@ -31,9 +29,7 @@ def fit(work, kernel, X, y, at_least, C=1.0):
         # A higher dual objective is the better solution, so only a shortfall of ours counts.
         theirs = np.abs(coefficients).sum() - coefficients @ products(ours, rows[support], coefficients) / 2
         agree(max(0.0, theirs / ours.dual_objective_[0] - 1), 0, 1e-5, f"{work}, objective against {name}")
-        agree(
-            np.mean(ours.predict(X[:2000]) == fitted[name].predict(rows[:2000])), 1, 0.01, f"{work}, {name}"
-        )
+        agree(np.mean(ours.predict(X[:2000]) == fitted[name].predict(rows[:2000])), 1, 0.01, f"{work}, {name}")
     versus(work, seconds, times, at_least)
     return ours, fitted["intelex"], rows
 
@@ -48,9 +44,7 @@ def run():
     for (name, kernel), at_least in zip(KERNELS.items(), (20, 10, 4), strict=True):
         ours, theirs, rows = fit(f"Fit {name}, the paper's recipe", kernel, X, y, at_least)
         seconds, decisions = timed(lambda model=ours: model.decision_function(X[:20_000]))
-        their_seconds, their_decisions = timed(
-            lambda model=theirs, rows=rows: model.decision_function(rows[:20_000])
-        )
+        their_seconds, their_decisions = timed(lambda model=theirs, rows=rows: model.decision_function(rows[:20_000]))
         agree(decisions, their_decisions, 0.1, f"decisions of {name}")
         versus(
             f"`decision_function`, 20,000 rows, {name}",

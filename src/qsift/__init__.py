@@ -12,11 +12,13 @@ _HOMES = {
     "QRA": "circuits.encodings",
     "statevectors": "simulate.states",
     "FidelityKernel": "kernels.fidelity",
-    "RBFKernel": "kernels.rbf",
+    "RBFKernel": "kernels.classical",
+    "PolynomialKernel": "kernels.classical",
     "KernelSVC": "svm.classifier",
     "RandomSampler": "balance.random",
     "NearMiss3": "balance.nearmiss",
     "Detector": "model.detector",
+    "load_model": "model.detector",
     "read_table": "data.read",
     "synthetic_flows": "data.synthetic",
     "InputError": "runtime.errors",
@@ -30,9 +32,11 @@ if TYPE_CHECKING:
     from qsift.circuits.encodings import QRA as QRA
     from qsift.data.read import read_table as read_table
     from qsift.data.synthetic import synthetic_flows as synthetic_flows
+    from qsift.kernels.classical import PolynomialKernel as PolynomialKernel
+    from qsift.kernels.classical import RBFKernel as RBFKernel
     from qsift.kernels.fidelity import FidelityKernel as FidelityKernel
-    from qsift.kernels.rbf import RBFKernel as RBFKernel
     from qsift.model.detector import Detector as Detector
+    from qsift.model.detector import load_model as load_model
     from qsift.runtime.errors import InputError as InputError
     from qsift.runtime.errors import TooLargeError as TooLargeError
     from qsift.simulate.states import statevectors as statevectors

@@ -66,9 +66,7 @@ def _as_table(X: Any) -> Any:
     if hasattr(X, "shape"):
         return X
     table = np.asarray(X)
-    return (
-        np.asarray(X, dtype=object) if table.dtype.kind == "U" else table
-    )  # numbers beside text stay numbers
+    return np.asarray(X, dtype=object) if table.dtype.kind == "U" else table  # numbers beside text stay numbers
 
 
 def _take(table: Any, rows: np.ndarray) -> Any:

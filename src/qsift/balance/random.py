@@ -34,14 +34,9 @@ class RandomSampler(Undersampler):
 
     def _select(self, X: Any, members: list[np.ndarray], counts: list[int]) -> list[np.ndarray]:
         rng = np.random.default_rng(self.random_state)
-        return [
-            np.sort(rng.choice(rows, count, replace=False))
-            for rows, count in zip(members, counts, strict=True)
-        ]
+        return [np.sort(rng.choice(rows, count, replace=False)) for rows, count in zip(members, counts, strict=True)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.no_validation = tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = (
-            True
-        )
+        tags.no_validation = tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
         return tags

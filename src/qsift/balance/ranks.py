@@ -19,9 +19,7 @@ def entry_ranks(rows: np.ndarray, copies: np.ndarray, queries: np.ndarray, limit
     def stripe(first: int) -> np.ndarray:
         ranks = np.full(len(rows), limit)
         for start in range(first, len(queries), step * _STRIPES):
-            _lower_ranks(
-                Pairwise(SQUARED_DISTANCE).matrix(queries[start : start + step], rows), copies, ranks
-            )
+            _lower_ranks(Pairwise(SQUARED_DISTANCE).matrix(queries[start : start + step], rows), copies, ranks)
         return ranks
 
     return np.minimum.reduce(parallel_map(stripe, range(0, min(len(queries), step * _STRIPES), step)))

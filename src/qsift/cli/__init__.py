@@ -9,13 +9,20 @@ from typing import Annotated
 import typer
 
 import qsift
-from qsift.cli import fetch, paper
+from qsift.cli import evaluate, fetch, inspect, paper, predict, train
 from qsift.runtime.errors import InputError
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for command in (paper.demo, paper.paper, fetch.fetch):
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    paper.demo,
+    paper.paper,
+    fetch.fetch,
+    inspect.inspect,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+    train.threshold,
+):
     app.command()(command)
 
 
@@ -27,9 +34,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """Quantum-kernel classification of imbalanced data. Start with: qsift demo"""
 

@@ -11,9 +11,7 @@ from qsift.runtime.errors import InputError
 
 def fetch(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The data set: unsw-nb15.")],
-    mirror: Annotated[
-        str | None, typer.Option(metavar="URL", help="Download from this folder instead.")
-    ] = None,
+    mirror: Annotated[str | None, typer.Option(metavar="URL", help="Download from this folder instead.")] = None,
     cache: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the files here instead.")] = None,
 ) -> None:
     """Download a public data set, verify it, and print its files' paths."""

@@ -8,6 +8,7 @@ from qsift.runtime.errors import InputError
 
 MISSING = ("", "-", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "(empty)", "\\n")
 
+_TRUTH = {"true": "t", "false": "f"}  # Zeek writes T in its TSV and true in its JSON
 _EXPONENT = r"([eE][-+]?\d+)?$"
 _COMMA_NUMBER = rf"^[-+]?(\d*|[1-9]\d{{0,2}}(\.\d{{3}})+),\d+{_EXPONENT}"
 _POINT_NUMBER = rf"^[-+]?(\d*|[1-9]\d{{0,2}}(,\d{{3}})+)\.\d+{_EXPONENT}"
@@ -37,9 +38,7 @@ class NumberStyle:
             return
         values = pl.concat([column.unique().str.strip_chars() for column in text])
         clear = values.filter(~values.str.contains(_EITHER))
-        commas, points = (
-            int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER)
-        )
+        commas, points = (int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER))
         if commas or points:
             self.decimal = "," if commas > points else "."
         elif values.str.contains(r"^[-+]?[1-9]\d{0,2}(,\d{3}){2,}$").any():
@@ -133,15 +132,18 @@ def text_of(column: pl.Series) -> pl.Series:
         ) from error
 
 
-def category_key(value: object) -> str:
+def category_key(value: object, keep_case: bool = False) -> str:
     """What all spellings of one category have in common. Every way of saying "missing" gives "".
 
     >>> {category_key(value) for value in (" TCP", "tcp")}, {category_key(value) for value in (6, "6.0")}
     ({'tcp'}, {'6'})
     """
-    key = " ".join(str(value).casefold().split())
-    if key in MISSING:
+    text = " ".join(str(value).split())
+    if (key := text.casefold()) in MISSING:
         return ""
+    if keep_case:
+        return text
+    key = _TRUTH.get(key, key)
     try:
         number = float(key) if "." in key else None
     except ValueError:

@@ -40,9 +40,7 @@ def _parse(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
         unwanted |= pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
     if preamble.header and first.fill_null("").eq(preamble.header[0].strip()).any():
         names = enumerate(preamble.header)
-        unwanted |= pl.all_horizontal(
-            pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names
-        )
+        unwanted |= pl.all_horizontal(pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names)
     return cells.filter(~unwanted)
 
 

@@ -50,9 +50,7 @@ def sha256(path: str | Path) -> str:
 
 def fetch(download: Download, mirror: str | None = None, cache: Path | None = None) -> list[Path]:
     """The paths of the data set's files, downloading those that the cache lacks or holds damaged."""
-    folder = (
-        Path(cache or os.environ.get("QSIFT_CACHE") or pooch.os_cache("qsift")).expanduser() / download.name
-    )
+    folder = Path(cache or os.environ.get("QSIFT_CACHE") or pooch.os_cache("qsift")).expanduser() / download.name
     address = (mirror or os.environ.get("QSIFT_MIRROR") or download.address).rstrip("/")
     pooch.get_logger().setLevel("WARNING")
     for name, checksum in download.files.items():
@@ -74,15 +72,11 @@ def _download(url: str, checksum: str, path: Path) -> None:
     except OSError as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = (
-            f"the server answered {status}"
-            if status
-            else error.strerror or f"no connection: {type(error).__name__}"
+            f"the server answered {status}" if status else error.strerror or f"no connection: {type(error).__name__}"
         )
         raise InputError(f"could not download {url} ({reason}). {instead}") from error
     except ValueError as error:
-        raise InputError(
-            f"{url} does not have the published checksum, so it was discarded. {instead}"
-        ) from error
+        raise InputError(f"{url} does not have the published checksum, so it was discarded. {instead}") from error
 
 
 class _Bar:

@@ -21,6 +21,7 @@ class Layout:
     left_out: Mapping[str, str]  # column -> why it is no feature
     columns: tuple[str, ...] = ()  # all columns in order, where their order is fixed
     categorical: tuple[str, ...] = ()
+    case_sensitive: tuple[str, ...] = ()
     optional: tuple[str, ...] = ()  # keys that JSON records leave out when they have no value
     spellings: Mapping[str, str] = field(default_factory=dict)  # by `category_key`: what a cell stands for
 
@@ -127,6 +128,7 @@ ZEEK_CONN = Layout(
     name="Zeek conn",
     signature=_names("conn_state missed_bytes orig_pkts orig_ip_bytes resp_pkts resp_ip_bytes"),
     categorical=_names("proto service conn_state history local_orig local_resp"),
+    case_sensitive=("history",),  # upper case is the originator, lower case the responder
     optional=_names("service duration orig_bytes resp_bytes local_orig local_resp history"),
     label="label",
     category="detailed-label",

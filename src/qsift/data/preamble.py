@@ -58,9 +58,7 @@ def read_preamble(text: str) -> Preamble:
             break
     if header is None:
         first = next((i for i, (_, row) in enumerate(rows[:full]) if _is_data(row, numeric)), full)
-        return Preamble(
-            rows[first - 1][0] if first else 0, separator, tidy_names(names_for(body) or [""] * width)
-        )
+        return Preamble(rows[first - 1][0] if first else 0, separator, tidy_names(names_for(body) or [""] * width))
     end, row = rows[header]
     if len(row) == width - 1:  # a separator ends each line of data, or R has left its row names unnamed
         row = ["", *row] if any(cells[-1].strip() for cells in body) else [*row, ""]
@@ -108,6 +106,4 @@ def _is_header(row: list[str], numeric: list[bool]) -> bool:
 
 def _is_data(row: list[str], numeric: list[bool]) -> bool:
     kinds = _kinds(row)
-    return len(row) == len(numeric) and any(
-        kind and number for kind, number in zip(kinds, numeric, strict=True)
-    )
+    return len(row) == len(numeric) and any(kind and number for kind, number in zip(kinds, numeric, strict=True))

@@ -103,9 +103,7 @@ def _parquet_batches(name: str, stream: io.BufferedReader) -> Iterator[pl.DataFr
         Path(name).resolve() if on_disk else io.BytesIO(stream.read()), glob=False, hive_partitioning=False
     )
     schema = table.collect_schema()
-    for cells in chain(
-        [schema.to_frame()], table.collect_batches(chunk_size=_BATCH_CELLS // max(1, len(schema)))
-    ):
+    for cells in chain([schema.to_frame()], table.collect_batches(chunk_size=_BATCH_CELLS // max(1, len(schema)))):
         cells = flatten(cells).with_columns(pl.selectors.by_dtype(pl.Categorical).cast(pl.String))
         cells.columns = tidy_names(cells.columns)
         yield cells
@@ -135,9 +133,7 @@ def _read_file(name: str) -> pl.DataFrame:
         raise InputError(f"{batch.source} has no rows of data")
     table = _stack([part for part in parts if part.height])
     unnamed = (column for column in table if re.fullmatch(r"column_\d+", column.name))
-    return table.drop(
-        [column.name for column in unnamed if column.null_count() == table.height], strict=False
-    )
+    return table.drop([column.name for column in unnamed if column.null_count() == table.height], strict=False)
 
 
 def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
@@ -149,9 +145,12 @@ def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
     try:
         return pl.concat(tables, how="diagonal_relaxed") if len(tables) > 1 else tables[0]
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"a column changes its type from one part of the input to another: {error}"
-        ) from error
+        raise InputError(f"a column changes its type from one part of the input to another: {error}") from error
+
+
+def table_name(file: str) -> str:
+    """What SQL calls a file that was given no name."""
+    return "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
 
 
 def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
@@ -160,12 +159,9 @@ def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
         named = {name: expand(files) for name, files in sources.items()}
     else:
         for file in expand(sources):
-            stem = "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
-            named.setdefault(stem, []).append(file)
+            named.setdefault(table_name(file), []).append(file)
     named.setdefault("data", list(chain(*named.values())))
-    used = {
-        name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)
-    }
+    used = {name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)}
     try:
         result = pl.SQLContext(used).execute(sql).collect()
     except pl.exceptions.PolarsError as error:

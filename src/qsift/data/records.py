@@ -39,9 +39,7 @@ def _parse_lines(block: bytes, lines_before: int) -> pl.DataFrame:
                 if line.strip() and not isinstance(json.loads(line), dict):
                     raise ValueError("it is no object")
             except ValueError as cause:
-                raise InputError(
-                    f"line {number} is not one whole JSON object; write one object a line"
-                ) from cause
+                raise InputError(f"line {number} is not one whole JSON object; write one object a line") from cause
         raise InputError(f"its JSON objects do not make a table: {error}") from error
 
 

@@ -87,9 +87,7 @@ def line_blocks(stream: IO[bytes]) -> Iterator[bytes]:
         end = block.rfind(b"\n") + 1
         rest = block[end:] + held
         if len(rest) > MAX_LINE_BYTES:
-            raise TooLargeError(
-                f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB; is it a table?"
-            )
+            raise TooLargeError(f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MiB; is it a table?")
         if end:
             yield block[:end]
     if rest := rest.rstrip(b"\r\x1a"):
@@ -107,9 +105,7 @@ def _utf8_blocks(stream: IO[bytes]) -> Iterator[bytes]:
             end = block.rfind(b"\n") if len(block) == BLOCK_BYTES else len(block)  # not within a character
             match = from_bytes(block[: end + end % 2], cp_isolation=_ENCODINGS, threshold=1.0).best()
             if match is None or "\0" in str(match):
-                raise InputError(
-                    "it is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, nor a workbook"
-                )
+                raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, nor a workbook")
             decoder = codecs.getincrementaldecoder(match.encoding)()
         try:
             yield decoder.decode(block).replace("\ufeff", "").encode()

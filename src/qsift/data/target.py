@@ -13,7 +13,6 @@ from qsift.data.names import find_column, listing, match_columns
 from qsift.runtime.errors import InputError
 
 ATTACK = "attack"
-_BENIGN_WORDS = ("benign", "normal")
 
 
 @dataclass(frozen=True)
@@ -22,14 +21,19 @@ class Target:
 
     column: str
     spellings: Mapping[str, str]  # by `category_key`: what a cell stands for
-    benign: str | None = None  # the benign class's key, where the layout says
-    collapse: bool = False  # whether every other class counts as "attack"
+    collapse_to: str | None = None  # the key of the benign class, if every other class counts as "attack"
+
+    @staticmethod
+    def known_columns(columns: list[str]) -> dict[str, str]:
+        """The label columns of the table's layout that it has, the binary one first."""
+        layout = recognise(columns)
+        return match_columns(columns, filter(None, [layout.label, layout.category])) if layout else {}
 
     @classmethod
     def of(cls, columns: list[str], label: str | int | None) -> "Target":
         """The column that `label` names or, without it, the known layout's binary label."""
         layout = recognise(columns)
-        known = match_columns(columns, filter(None, [layout.label, layout.category])) if layout else {}
+        known = cls.known_columns(columns)
         if label is not None:
             column = find_column(columns, label)
         elif layout and known:
@@ -40,8 +44,12 @@ class Target:
                 f"the columns are {listing(columns)}"
             )
         if layout and column == known.get(layout.category):
-            return cls(column, layout.spellings, category_key(layout.benign), collapse=label is None)
-        return cls(column, {}, "0" if column in known.values() else None)
+            return cls(column, layout.spellings, category_key(layout.benign) if label is None else None)
+        return cls(column, {})
+
+    def is_in(self, table: pl.DataFrame) -> bool:
+        """Whether the table has the label column."""
+        return bool(match_columns(table.columns, [self.column]))
 
     def labels(self, table: pl.DataFrame) -> pl.Series:
         """Each row's label, with all spellings of a class replaced by its most common one."""
@@ -68,15 +76,17 @@ class Target:
         for written in counts["text"]:
             spelled = self.spellings.get(category_key(written), " ".join(written.split()))
             key = label_key(spelled)
-            if self.collapse and key and key != self.benign:
+            if self.collapse_to and key and key != self.collapse_to:
                 spelled = key = ATTACK
             merged[written] = usual.setdefault(key, spelled) if key else None
         return text.replace_strict(merged, return_dtype=pl.String)
 
-    def benign_class(self, classes: np.ndarray) -> int | None:
-        """Which class is benign, if the layout or the class's own name says."""
-        keys = [label_key(each) for each in classes.tolist()]
-        return next((keys.index(key) for key in (self.benign, *_BENIGN_WORDS) if key in keys), None)
+    def classes(self, table: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted classes, and each row's place among them."""
+        labels = self.labels(table)
+        classes = sorted(labels.unique(), key=label_key if labels.dtype == pl.String else None)
+        codes = labels.replace_strict(classes, range(len(classes)), return_dtype=pl.Int64).to_numpy()
+        return np.array(classes, dtype=object if labels.dtype == pl.String else None), codes
 
 
 def label_key(label: Any) -> str:
@@ -84,6 +94,4 @@ def label_key(label: Any) -> str:
     word = str(label).strip().casefold()
     if word in ("none", "-"):
         return word
-    return category_key(
-        word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-"))
-    )
+    return category_key(word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-")))

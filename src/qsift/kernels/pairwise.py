@@ -21,7 +21,7 @@ class Pairwise(NamedTuple):
     """One of the forms in `panels`, with its parameter."""
 
     form: int
-    gamma: float = 0.0
+    parameter: float = 0.0  # a Gaussian's gamma, or the power
 
     def matrix(self, A: np.ndarray, B: np.ndarray | None = None) -> np.ndarray:
         """The function at every pair of rows; without `B`, of A with itself, for half the work."""

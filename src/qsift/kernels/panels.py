@@ -13,7 +13,7 @@ from qsift.runtime.jit import compiled, inlined
 from qsift.runtime.lane_math import decay, scratch
 from qsift.runtime.lanes import LANES, gather, load, splat, store
 
-SQUARED_DOT, GAUSSIAN, SQUARED_DISTANCE = range(3)
+SQUARED_DOT, POWER_OF_DOT, GAUSSIAN, SQUARED_DISTANCE = range(4)
 GROUP = 6  # rows of A held in registers: with two vectors a row, AVX2 has room for no more
 _HEIGHT = 4 * GROUP
 
@@ -39,9 +39,7 @@ def _add_term(total: Any, a: float, b: Any, distance: bool) -> Any:
 
 
 @inlined
-def meet(
-    A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_column: int, distance: bool
-) -> Any:
+def meet(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_column: int, distance: bool) -> Any:
     """Dot products or squared distances of `GROUP` rows of A, none beyond `last`, with the panel at `at`."""
     r0, r1, r2 = np.uint64(row), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
     r3, r4, r5 = np.uint64(min(row + 3, last)), np.uint64(min(row + 4, last)), np.uint64(min(row + 5, last))
@@ -76,7 +74,7 @@ def _squares(t: Any) -> Any:
 @compiled
 def _compare_block(
     form: int,
-    gamma: float,
+    parameter: float,
     A: np.ndarray,
     start: int,
     stop: int,
@@ -90,14 +88,20 @@ def _compare_block(
         for column in range(0, span, LANES):
             at = (row - start) * span + column
             if form == SQUARED_DOT:
-                store_group(
-                    block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False))
-                )
+                store_group(block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False)))
+            elif form == POWER_OF_DOT:
+                store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, False))
             else:
                 store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, True))
-    if form == GAUSSIAN:
+    if form == POWER_OF_DOT:
         for at in range(0, (stop - start) * span, LANES):
-            store(block, at, decay(load(block, at) * gamma))
+            power = base = load(block, at)
+            for _ in range(1, int(parameter)):
+                power *= base
+            store(block, at, power)
+    elif form == GAUSSIAN:
+        for at in range(0, (stop - start) * span, LANES):
+            store(block, at, decay(load(block, at) * parameter))
 
 
 @inlined
@@ -124,7 +128,7 @@ def _copy_block(
 @compiled
 def fill_columns(
     form: int,
-    gamma: float,
+    parameter: float,
     A: np.ndarray,
     B: np.ndarray,
     first: int,
@@ -142,7 +146,7 @@ def fill_columns(
         for top in range(0, n_rows, _HEIGHT):
             height = min(_HEIGHT, n_rows - top)
             skip = max(0, top - left) // LANES * LANES if symmetric else 0  # panels below the diagonal
-            _compare_block(form, gamma, A, top, top + height, panels[skip * A.shape[1] :], span - skip, block)
+            _compare_block(form, parameter, A, top, top + height, panels[skip * A.shape[1] :], span - skip, block)
             _copy_block(block, span - skip, 1, out, top, left + skip, height, count - skip)
             if symmetric:
                 _copy_block(block, 1, span - skip, out, left + skip, top, count - skip, height)
@@ -151,7 +155,7 @@ def fill_columns(
 @compiled
 def weighted_sums(
     form: int,
-    gamma: float,
+    parameter: float,
     A: np.ndarray,
     starts: np.ndarray,
     outputs: np.ndarray,
@@ -169,7 +173,7 @@ def weighted_sums(
         sums[:] = 0.0
         for top in range(0, len(A), _HEIGHT):
             height = min(_HEIGHT, len(A) - top)
-            _compare_block(form, gamma, A, top, top + height, panels, span, block)
+            _compare_block(form, parameter, A, top, top + height, panels, span, block)
             for row in range(height):
                 for entry in range(starts[top + row], starts[top + row + 1]):
                     at, weight = outputs[entry] * span, weights[entry]
@@ -199,9 +203,7 @@ def quadratic_forms(triangles: np.ndarray, B: np.ndarray, out: np.ndarray) -> No
             for row in range(0, width, GROUP):
                 for column in range(0, count, LANES):
                     at = column * width
-                    store_group(
-                        block, 0, LANES, meet(triangles, top + row, top + width - 1, panels, at, row, False)
-                    )
+                    store_group(block, 0, LANES, meet(triangles, top + row, top + width - 1, panels, at, row, False))
                     total = load(sums, column)
                     for each in range(min(GROUP, width - row)):
                         total += load(block, each * LANES) * load(panels, at + (row + each) * LANES)

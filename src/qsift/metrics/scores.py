@@ -88,9 +88,7 @@ class Ranking(NamedTuple):
         return np.interp(false_alarm_rates, alarms, recall)
 
 
-def rankings(
-    truth: np.ndarray, scores: np.ndarray, positive: int | None, weights: np.ndarray | None
-) -> list[Ranking]:
+def rankings(truth: np.ndarray, scores: np.ndarray, positive: int | None, weights: np.ndarray | None) -> list[Ranking]:
     """The positive class against the rest or, without one, each class that occurs against the rest."""
     classes = np.unique(truth[truth < scores.shape[1]]).tolist() if positive is None else [positive]
     return [Ranking.of(truth == each, scores[:, each], weights) for each in classes]

@@ -1,6 +1,6 @@
 """From a table's columns, found by name, to a matrix of raw numbers and category codes."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import polars as pl
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from qsift.data.cells import NumberStyle, category_key, holds_numbers, numbers_of, text_of
+from qsift.data.cells import NumberStyle, category_key, numbers_of, text_of
 from qsift.data.names import listing, match_columns, tidy_names
 from qsift.runtime.errors import InputError
 from qsift.runtime.jit import compiled
@@ -26,6 +26,7 @@ class Column:
 
     name: str
     levels: tuple[str, ...] | None = None  # by `category_key`; a level's code is its position
+    keep_case: bool = False
 
     @cached_property
     def _codes(self) -> dict[str, int]:
@@ -36,22 +37,14 @@ class Column:
         if self.levels is None:
             return numbers_of(cells, style, first_row).to_numpy()
         text = text_of(cells).fill_null("")
-        codes = {value: self._codes.get(category_key(value), UNSEEN) for value in text.unique()}
+        codes = {value: self._codes.get(category_key(value, self.keep_case), UNSEEN) for value in text.unique()}
         return text.replace_strict(codes, return_dtype=pl.Int64).to_numpy()
 
 
-def describe_columns(
-    table: pl.DataFrame, names: Iterable[str], categorical: Collection[str], numeric: Collection[str] = ()
-) -> list[Column]:
-    """Each column as numbers or as a category, whose levels are in the sorted order of their values."""
-    columns = []
-    for name in names:
-        if name not in categorical and (name in numeric or holds_numbers(table[name])):
-            columns.append(Column(name))
-        else:
-            values = text_of(table[name].unique().sort()).fill_null("")
-            columns.append(Column(name, tuple(dict.fromkeys(map(category_key, values)))))
-    return columns
+def category_column(cells: pl.Series, keep_case: bool = False, as_written: bool = False) -> Column:
+    """A category whose levels are sorted by their keys or, as the paper has it, by their values as written."""
+    keys = dict.fromkeys(category_key(value, keep_case) for value in text_of(cells.unique().sort()).fill_null(""))
+    return Column(cells.name, tuple(keys if as_written else sorted(keys)), keep_case)
 
 
 def locate(columns: list[Column], table: pl.DataFrame) -> list[str]:
@@ -74,9 +67,7 @@ def raw_matrix(
     The rounding makes a float32 copy of a file the same data; quantile scaling would magnify the difference.
     """
     names = locate(columns, table)
-    require_memory(
-        table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows"
-    )
+    require_memory(table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows")
     by_column = np.empty((len(columns), table.height))
 
     def fill(index: int) -> InputError | None:
@@ -103,13 +94,22 @@ def _transpose_rounded(by_column: np.ndarray, out: np.ndarray) -> None:
             out[row, column] = np.float32(value) if 1e-37 < abs(value) < 1e38 else value
 
 
+def is_matrix(X: Any) -> bool:
+    """Whether the columns of `X` have no names."""
+    if hasattr(X, "iloc"):
+        return not all(isinstance(name, str) for name in getattr(X, "columns", [0]))
+    return not isinstance(X, pl.DataFrame | pl.LazyFrame | Mapping) and not (
+        isinstance(X, list) and X and isinstance(X[0], Mapping)
+    )
+
+
 def as_table(X: Any) -> pl.DataFrame:
     """A Polars or pandas frame, a mapping of columns or a matrix as a Polars frame."""
     if isinstance(X, pl.LazyFrame):
         return X.collect()
     if isinstance(X, pl.DataFrame):
         return X
-    if isinstance(X, Mapping) or hasattr(X, "iloc"):
+    if isinstance(X, Mapping) or (hasattr(X, "iloc") and X.ndim == 2):
         items = list(X.items())
         named = all(isinstance(name, str) for name, _ in items)
         names = tidy_names(name if named else "" for name, _ in items)
@@ -118,9 +118,7 @@ def as_table(X: Any) -> pl.DataFrame:
             raise InputError("the columns differ in length")
         return pl.DataFrame(columns)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
-        return as_table(
-            {name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)}
-        )
+        return as_table({name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)})
     if not issparse(X) and np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)
     matrix = check_array(X, dtype=None, ensure_all_finite=False)

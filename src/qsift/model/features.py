@@ -73,22 +73,16 @@ class Features:
     def fit(cls, recipe: Recipe, columns: list[Column], raw: np.ndarray, y: np.ndarray) -> "Features":
         """Learn the features from raw training rows and their class numbers."""
         curves = [
-            curve
-            for index, column in enumerate(columns)
-            for curve in _curves(recipe, column, index, raw[:, index], y)
+            curve for index, column in enumerate(columns) for curve in _curves(recipe, column, index, raw[:, index], y)
         ]
         if not recipe.plain:
-            curves = _without_repeats(
-                [curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw
-            )
+            curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
         features = cls._of(curves)
         if recipe.select is not None and recipe.select < len(curves):
             merit = np.array([information(values, y) for values in features.transform(raw).T])
-            features = cls._of(
-                [curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])]
-            )
+            features = cls._of([curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])])
         if recipe.pca is not None:
             features = replace(features, projection=_principal_axes(features.transform(raw), recipe.pca))
         return features
@@ -96,16 +90,20 @@ class Features:
     def __len__(self) -> int:
         return len(self.sources) if self.projection is None else self.projection.shape[1]
 
+    def levels(self, columns: list[Column]) -> dict[int, np.ndarray]:
+        """For each feature that stands for a category, the values it can take, sorted."""
+        return {
+            feature: np.unique(self.ys[self.starts[feature] : self.starts[feature + 1]])
+            for feature, source in enumerate(self.sources)
+            if columns[source].levels is not None and self.projection is None
+        }
+
     def transform(self, raw: np.ndarray) -> np.ndarray:
         """The features of raw rows; all are finite."""
         out = np.empty((len(raw), len(self.sources)))
-        arrays = [
-            frozen(a) for a in (self.sources, self.starts, self.xs, self.ys, self.if_missing, self.slopes)
-        ]
+        arrays = [frozen(a) for a in (self.sources, self.starts, self.xs, self.ys, self.if_missing, self.slopes)]
         raw = frozen(np.ascontiguousarray(raw))
-        map_tiles(
-            lambda start, stop: _follow_curves(*arrays, raw[start:stop], out[start:stop]), len(raw), 4096
-        )
+        map_tiles(lambda start, stop: _follow_curves(*arrays, raw[start:stop], out[start:stop]), len(raw), 4096)
         if self.projection is None:
             return out
         with serial_blas():
@@ -189,8 +187,6 @@ def _follow_curves(
                 value = ys[at] + (ys[after] - ys[at]) * ((x - xs[at]) / (xs[after] - xs[at]))
             else:
                 end = first if x <= xs[first] else last
-                beyond = (
-                    0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])
-                )  # infinity counts as the extreme seen
+                beyond = 0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])  # infinity counts as the extreme seen
                 value = min(max(ys[end] + beyond, -_FARTHEST), _FARTHEST)
             out[row, feature] = value

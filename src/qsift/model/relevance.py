@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from qsift.metrics.scores import ratio
+from qsift.model.columns import Column
 
 _RARE = 5  # a level with fewer rows says little, and its class mix would only echo its own labels
 _BINS = 32
@@ -28,9 +29,7 @@ def class_profiles(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray
     sizes = counts.sum(axis=1, keepdims=True)
     shares = ratio(counts, counts.sum(axis=0))
     mixes = ratio(shares, shares.sum(axis=1, keepdims=True))
-    centred = (
-        (mixes - 1 / np.count_nonzero(counts.sum(axis=0))) * counts.any(axis=0) * sizes / (sizes + _RARE)
-    )
+    centred = (mixes - 1 / np.count_nonzero(counts.sum(axis=0))) * counts.any(axis=0) * sizes / (sizes + _RARE)
     axis = np.linalg.eigh(centred.T @ (centred * shares.sum(axis=1, keepdims=True)))[1][:, -1]
     places = (centred @ (axis * np.sign(axis @ np.sqrt(np.arange(len(axis)))))).round(12)
     places[rare] = places[0]
@@ -53,3 +52,30 @@ def information(values: np.ndarray, y: np.ndarray) -> float:
     counts = counts_by_class(binned(values), y, 2 * _BINS + 2)
     shares = ratio(counts, counts.sum(axis=0))
     return float(xlogy(shares, ratio(shares, shares.mean(axis=1, keepdims=True))).mean(axis=1).sum())
+
+
+def strong_columns(columns: list[Column], raw: np.ndarray, y: np.ndarray) -> dict[str, float]:
+    """The columns that alone reach a balanced accuracy of 0.9, the strongest first.
+
+    A look-up table from a column's value to the class is learned on half the rows and scored on the rest.
+    """
+    step = 1 + len(y) // 200_000
+    rows = np.argsort(y, kind="stable")[::step]
+    labels, halves = y[rows], (slice(0, None, 2), slice(1, None, 2))
+    strengths = {}
+    for column, values in zip(columns, raw[rows].T, strict=True):
+        slots = binned(values) if column.levels is None else values.astype(np.int64)
+        shape = int(slots.max()) + 1, int(y.max()) + 1
+        first, second = (
+            np.bincount(slots[half] * shape[1] + labels[half], minlength=shape[0] * shape[1]).reshape(shape)
+            for half in halves
+        )
+        hits = np.zeros(shape[1])
+        for learned, tested in ((first, second), (second, first)):
+            guess = ratio(learned, learned.sum(axis=0)).argmax(axis=1)
+            hits += np.bincount(guess, tested[np.arange(shape[0]), guess] * learned.any(axis=1), shape[1])
+        sizes = (first + second).sum(axis=0)
+        strengths[column.name] = float((hits[sizes > 1] / sizes[sizes > 1]).mean()) if (sizes > 1).sum() > 1 else 0.0
+    return {
+        name: strengths[name] for name in sorted(strengths, key=lambda name: -strengths[name]) if strengths[name] >= 0.9
+    }

@@ -47,9 +47,7 @@ def render(draw: Callable[[Figure], None], size: tuple[float, float], stamp: str
         if stamp:
             figure.suptitle(stamp, x=0.99, ha="right", fontsize=8, color="#8a4b00")
         svg, pdf = io.BytesIO(), io.BytesIO()
-        figure.savefig(
-            svg, format="svg", metadata={"Date": None, "Creator": None, "Description": stamp or None}
-        )
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Description": stamp or None})
         figure.set_layout_engine("none")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None, "Subject": stamp or None})
     return Picture(svg.getvalue(), pdf.getvalue())

@@ -18,7 +18,5 @@ def page(template: str, **values: Any) -> bytes:
     )
     environment.filters |= {"score": text.score, "change": text.change, "count": "{:,}".format}
     return (
-        environment.get_template(template)
-        .render(span=text.span, score=text.score, **values)
-        .encode(errors="replace")
+        environment.get_template(template).render(span=text.span, score=text.score, **values).encode(errors="replace")
     )

@@ -31,9 +31,7 @@ def write_paper(result: PaperResult, folder: PathLike) -> None:
 def verdicts_for_terminal(summary: dict[str, Any]) -> Group:
     """Each claim with its verdict and effects."""
     train, test = summary["train"], summary["test"]
-    source = (
-        f"Trained on {train['name']} ({train['rows']:,} rows), tested on {test['name']} ({test['rows']:,})."
-    )
+    source = f"Trained on {train['name']} ({train['rows']:,} rows), tested on {test['name']} ({test['rows']:,})."
     parts: list[Text | Table] = [Text(source)]
     if summary["synthetic"]:
         parts.append(Text("The data is synthetic: these verdicts say nothing about the paper.", "bold"))
@@ -43,9 +41,7 @@ def verdicts_for_terminal(summary: dict[str, Any]) -> Group:
         )
         if size := claim["size_verdict"]:
             heading.append_tokens([(" in direction; its size: ", None), (size, f"bold {_COLOURS[size]}")])
-        heading.append(
-            f"\n   (column order alone moves an effect by up to {claim['column_order_shift']:.1%})", "dim"
-        )
+        heading.append(f"\n   (column order alone moves an effect by up to {claim['column_order_shift']:.1%})", "dim")
         effects = Table.grid(padding=(0, 1))
         for effect in claim["effects"]:
             effects.add_row(

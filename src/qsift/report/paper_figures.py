@@ -50,9 +50,7 @@ def _circuits(summary: Summary, figure: Figure) -> None:
 
 def _samplers(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(summary["samplers"]), sharey=True)
-    for axes, (model, points), (colour, marker, _) in zip(
-        panels, summary["samplers"].items(), SERIES, strict=True
-    ):
+    for axes, (model, points), (colour, marker, _) in zip(panels, summary["samplers"].items(), SERIES, strict=True):
         for place, point in enumerate(points.values()):
             runs = point["runs"]
             axes.fill_between(
@@ -78,18 +76,14 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
     axes = figure.subplots()
     for (model, points), (colour, marker, dashes) in zip(summary["curves"].items(), SERIES, strict=True):
         shown = points if beyond else points[: len(SIZES)]
-        sizes, values, low, high = (
-            [point[key] for point in shown] for key in ("per_class", "value", "low", "high")
-        )
+        sizes, values, low, high = ([point[key] for point in shown] for key in ("per_class", "value", "low", "high"))
         axes.fill_between(sizes, low, high, color=colour, alpha=0.12, linewidth=0)
         axes.plot(sizes, values, color=colour, marker=marker, linestyle=dashes, label=model.upper())
     _constant_guess(summary, axes)
     if beyond:
         axes.set_xscale("log")
         axes.axvline(SIZES[-1], color="#666666", linewidth=0.8)
-        axes.annotate(
-            " the paper stops here", (SIZES[-1], 1), xycoords=("data", "axes fraction"), va="top", fontsize=8
-        )
+        axes.annotate(" the paper stops here", (SIZES[-1], 1), xycoords=("data", "axes fraction"), va="top", fontsize=8)
         sizes = [size for size in sizes if size not in (300, 400)]
         axes.minorticks_off()
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
@@ -100,9 +94,7 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
 def _roc(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(_SAMPLERS), sharey=True)
     for axes, (sampler, title) in zip(panels, _SAMPLERS.items(), strict=True):
-        for (model, curves), (colour, _, dashes) in zip(
-            summary["roc"]["recall"].items(), SERIES, strict=True
-        ):
+        for (model, curves), (colour, _, dashes) in zip(summary["roc"]["recall"].items(), SERIES, strict=True):
             axes.plot(
                 summary["roc"]["false_alarm_rate"],
                 curves[sampler],

@@ -4,6 +4,8 @@ import json
 import math
 from typing import Any
 
+from qsift.runtime.plain import plain
+
 
 def _absent(value: float | None) -> bool:
     return value is None or math.isnan(value)
@@ -12,6 +14,13 @@ def _absent(value: float | None) -> bool:
 def score(value: float) -> str:
     """Three decimals."""
     return "n/a" if _absent(value) else f"{value:.3f}"
+
+
+def percent(value: float) -> str:
+    """A share, with enough digits that a small one does not read as zero."""
+    if _absent(value):
+        return "n/a"
+    return f"{100 * value:.2g}%" if 0 < value < 0.01 else f"{value:.1%}"
 
 
 def change(value: float) -> str:
@@ -26,5 +35,4 @@ def span(low: float, high: float, spell: Any = change) -> str:
 
 def to_json(summary: Any) -> str:
     """Strict JSON: NaN and infinity become null."""
-    plain = json.loads(json.dumps(summary), parse_constant=lambda _: None)
-    return json.dumps(plain, indent=2) + "\n"
+    return json.dumps(plain(summary), indent=2) + "\n"

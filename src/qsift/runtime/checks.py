@@ -63,9 +63,7 @@ def label_vector(y: Any, n_rows: int) -> np.ndarray:
     if not (type(y) is np.ndarray and y.ndim == 1):
         y = column_or_1d(y, warn=True)
     if len(y) != n_rows:
-        raise InputError(
-            f"inconsistent numbers of samples: X has {n_rows:,} rows and y has {len(y):,} labels"
-        )
+        raise InputError(f"inconsistent numbers of samples: X has {n_rows:,} rows and y has {len(y):,} labels")
     return y
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qsift.runtime.jit import compiled, frozen
+from qsift.runtime.jit import compiled, frozen, inlined
 from qsift.runtime.threads import map_tiles
 
 
@@ -16,7 +16,7 @@ class Distinct(NamedTuple):
 
 
 def distinct_rows(X: np.ndarray, labels: np.ndarray | None = None) -> Distinct:
-    """Group the rows of a checked matrix that are equal in every column, and in `labels` if given.
+    """Group the rows of a float64 matrix that are equal in every column, and in `labels` if given.
 
     >>> first, group = distinct_rows(np.array([[1.0, 0.0], [2.0, 0.0], [1.0, -0.0]]))
     >>> first[group]
@@ -24,10 +24,7 @@ def distinct_rows(X: np.ndarray, labels: np.ndarray | None = None) -> Distinct:
     """
     X = frozen(X)
     labels = frozen(np.zeros(len(X), dtype=np.int64) if labels is None else labels.astype(np.int64))
-    hashes = np.empty(len(X), dtype=np.uint64)
-    map_tiles(
-        lambda start, stop: _hash_rows(X[start:stop], labels[start:stop], hashes[start:stop]), len(X), 16384
-    )
+    hashes = row_hashes(X, labels)
     first, group = _group(X, labels, hashes)
     order = np.argsort(hashes[first])
     rank = np.empty_like(order)
@@ -35,12 +32,27 @@ def distinct_rows(X: np.ndarray, labels: np.ndarray | None = None) -> Distinct:
     return Distinct(first[order], rank[group])
 
 
+def row_hashes(X: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
+    """64 bits for each row. Model files store these, so the function is part of their format."""
+    X = frozen(X)
+    seeds = frozen(np.zeros(len(X), dtype=np.int64) if labels is None else labels)
+    hashes = np.empty(len(X), dtype=np.uint64)
+    map_tiles(lambda start, stop: _hash_rows(X[start:stop], seeds[start:stop], hashes[start:stop]), len(X), 16384)
+    return hashes
+
+
+@inlined
+def _bits(value: float) -> np.uint64:
+    """One pattern for all NaNs, and one for both zeros."""
+    return np.float64(value + 0.0).view(np.uint64) if value == value else np.uint64(0x7FF8 << 48)
+
+
 @compiled
 def _hash_rows(X: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(X)):
         value = np.uint64(labels[row] + 1) * np.uint64(0xD6E8FEB86659FD93)
         for column in range(X.shape[1]):
-            value ^= np.float64(X[row, column] + 0.0).view(np.uint64)  # adding zero turns -0.0 into 0.0
+            value ^= _bits(X[row, column])
             value = (value ^ (value >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
         out[row] = value ^ (value >> np.uint64(32))
 
@@ -59,7 +71,7 @@ def _group(X: np.ndarray, labels: np.ndarray, hashes: np.ndarray) -> tuple[np.nd
             other = table[slot] - 1
             same = hashes[other] == hashes[row] and labels[other] == labels[row]
             for column in range(X.shape[1] if same else 0):
-                same &= X[other, column] == X[row, column]
+                same &= _bits(X[other, column]) == _bits(X[row, column])
             if same:
                 group[row] = group[other]
                 break

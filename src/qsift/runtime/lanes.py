@@ -33,9 +33,7 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 def _spread(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if kind == _lanes:
         return value
-    first = builder.insert_element(
-        _FLOATS(None), context.cast(builder, value, kind, types.float64), _INT32(0)
-    )
+    first = builder.insert_element(_FLOATS(None), context.cast(builder, value, kind, types.float64), _INT32(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, LANES)(None))
 
 

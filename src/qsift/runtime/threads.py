@@ -134,15 +134,11 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
         pool.release(1)
 
     pool = _pool(thread_count())
-    futures = [
-        pool.executor.submit(copy_context().run, help_out) for _ in range(pool.reserve(len(items) - 1))
-    ]
+    futures = [pool.executor.submit(copy_context().run, help_out) for _ in range(pool.reserve(len(items) - 1))]
     copy_context().run(work)
     if futures:
         started = [future for future in futures if not future.cancel()]
-        pool.release(
-            len(futures) - len(started) + 1
-        )  # while the caller waits, nested work may take its place
+        pool.release(len(futures) - len(started) + 1)  # while the caller waits, nested work may take its place
         try:
             wait(started)
         except BaseException as interruption:

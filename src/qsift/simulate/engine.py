@@ -13,9 +13,7 @@ from qsift.simulate.program import CONSTANT, FEATURE, GROW, ROTATE
 
 
 @inlined
-def _evaluate_tape(
-    tape: np.ndarray, constants: np.ndarray, X: np.ndarray, row: int, values: np.ndarray
-) -> None:
+def _evaluate_tape(tape: np.ndarray, constants: np.ndarray, X: np.ndarray, row: int, values: np.ndarray) -> None:
     for slot in range(len(tape)):
         kind, left, right = tape[slot, 0], tape[slot, 1], tape[slot, 2]
         if kind == FEATURE:

@@ -58,9 +58,7 @@ def run_program(program: Program, X: np.ndarray) -> np.ndarray:
     )
     out = np.empty((len(X), size))
     X = frozen(X)
-    finite = map_tiles(
-        lambda start, stop: simulate_rows(*program, X[start:stop], out[start:stop]), len(X), tile
-    )
+    finite = map_tiles(lambda start, stop: simulate_rows(*program, X[start:stop], out[start:stop]), len(X), tile)
     if not all(finite):
         raise InputError("an angle overflows float64; scale the features or lower the bandwidth")
     return out

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from qsift.model.registry import kernel_named, undersampler_named
+from qsift.model.balancing import undersampler
+from qsift.model.registry import kernel_named
 from qsift.runtime.progress import Progress
 from qsift.runtime.threads import parallel_map, serial_blas
 from qsift.study.trial import Dataset, Sample, Trial
@@ -40,9 +41,7 @@ def draw(sample: Sample, data: Dataset) -> np.ndarray | slice:
     """The training rows of a sample."""
     if sample.sampler == "none":
         return slice(None)
-    return (
-        undersampler_named(sample.sampler, sample.per_class, sample.seed).fit(data.X, data.y).sample_indices_
-    )
+    return undersampler(sample.sampler, sample.per_class, sample.seed).fit(data.X, data.y).sample_indices_
 
 
 def effort(trial: Trial, data: Dataset) -> float:

@@ -116,9 +116,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         if not Cs:
             raise InputError("Cs is empty; give at least one value of C")
         if not isinstance(self.kernel, Kernel):
-            raise InputError(
-                f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {self.kernel!r}"
-            )
+            raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {self.kernel!r}")
         if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
             raise InputError(f"decision_function_shape must be 'ovr' or 'ovo', got {shape!r}")
         template = copy(self)
@@ -135,9 +133,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             def fit_pair(pair: Pair) -> dict[float, _PairFit]:
                 solutions = solve(pair.operator, pair.y, pair.weights, ascending, settings)
                 return {
-                    C: _PairFit(
-                        solution, fit_sigmoid(pair, C, solution, settings) if self.probability else None
-                    )
+                    C: _PairFit(solution, fit_sigmoid(pair, C, solution, settings) if self.probability else None)
                     for C, solution in zip(ascending, solutions, strict=True)
                 }
 
@@ -147,16 +143,12 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def _settings(self, n_rows: int, bar: Progress) -> Settings:
         return Settings(
             tol=positive_number("tol", self.tol),
-            max_steps=max(10**7, 100 * n_rows)
-            if self.max_iter is None
-            else whole_number("max_iter", self.max_iter),
+            max_steps=max(10**7, 100 * n_rows) if self.max_iter is None else whole_number("max_iter", self.max_iter),
             memory_bytes=positive_number("cache_size", self.cache_size) * 2**20,
             report=lambda n, violation: bar.update(note=f"working on {n:,} rows, violation {violation:.2g}"),
         )
 
-    def _adopt(
-        self, C: float, X: np.ndarray, targets: Targets, training: TrainingSet, fits: list[_PairFit]
-    ) -> Self:
+    def _adopt(self, C: float, X: np.ndarray, targets: Targets, training: TrainingSet, fits: list[_PairFit]) -> Self:
         solutions = [fit.solution for fit in fits]
         self.C = C
         self._sigmoids = np.array([fit.sigmoid for fit in fits]) if self.probability else None
@@ -205,9 +197,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes; of several, the one with the largest summed decision."""
         rows = self._rows(X)
-        return self.classes_[
-            self.machine_.apply(rows, lambda pairs: self.machine_.vote(pairs).argmax(axis=1))
-        ]
+        return self.classes_[self.machine_.apply(rows, lambda pairs: self.machine_.vote(pairs).argmax(axis=1))]
 
     def _calibrates(self) -> bool:
         if not self.probability:
@@ -221,9 +211,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         if (sigmoids := self._sigmoids) is None:
             raise NotFittedError("this model was fitted with probability=False; fit it again")
         with serial_blas():
-            return self.machine_.apply(
-                rows, lambda pairs: probabilities(pairs, sigmoids, self.machine_.vote(pairs))
-            )
+            return self.machine_.apply(rows, lambda pairs: probabilities(pairs, sigmoids, self.machine_.vote(pairs)))
 
     def observable(self) -> np.ndarray:
         """The matrix M of a fidelity model, for which f(x) = <psi(x)|M|psi(x)> + `intercept_`.

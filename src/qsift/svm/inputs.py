@@ -36,9 +36,7 @@ def check_targets(y: np.ndarray, class_weight: Any, sample_weight: Any) -> Targe
     if sample_weight is not None:
         if np.isscalar(sample_weight):
             sample_weight = np.full(len(y), sample_weight)
-        sample_weight = check_array(
-            sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight"
-        )
+        sample_weight = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
         if sample_weight.shape != y.shape:
             raise InputError(f"sample_weight has shape {sample_weight.shape}, but there are {len(y)} rows")
         weights *= _usable("sample_weight", sample_weight)

@@ -37,9 +37,7 @@ class Machine:
         if self.n_classes == 2:
             return np.hstack([decisions, -decisions])
         votes, confidence = np.zeros((2, self.n_classes, len(decisions)))
-        for column, (first, second) in zip(
-            decisions.T.copy(), combinations(range(self.n_classes), 2), strict=True
-        ):
+        for column, (first, second) in zip(decisions.T.copy(), combinations(range(self.n_classes), 2), strict=True):
             votes[first] += column >= 0
             votes[second] += column < 0
             confidence[first] += column

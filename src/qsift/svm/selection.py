@@ -28,9 +28,7 @@ def weighted_sample(
     return rows, np.maximum(bounds, cutoff)[rows]
 
 
-def working_set(
-    point: DualPoint, guess: np.ndarray | None, size: int, rng: np.random.Generator
-) -> np.ndarray:
+def working_set(point: DualPoint, guess: np.ndarray | None, size: int, rng: np.random.Generator) -> np.ndarray:
     """The free rows, then violators drawn at random from both sides, then the rows nearest the margin.
 
     The worst violators are alike, so a set of them can move the solution in few directions; a random set

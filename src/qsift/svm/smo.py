@@ -73,9 +73,7 @@ def pair_steps(
         j = _best_lane(top, top_at)[1]
 
         room_i, room_j = upper[i] - alpha[i], alpha[j] - lower[j]
-        move = min(
-            (highest - slope[j]) / max(diagonal[i] + diagonal[j] - 2 * gram[i, j], _FLAT), room_i, room_j
-        )
+        move = min((highest - slope[j]) / max(diagonal[i] + diagonal[j] - 2 * gram[i, j], _FLAT), room_i, room_j)
         alpha[i] = upper[i] if move == room_i else min(alpha[i] + move, upper[i])
         alpha[j] = lower[j] if move == room_j else max(alpha[j] - move, lower[j])
         for row in (i, j):

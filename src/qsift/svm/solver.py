@@ -89,9 +89,7 @@ class _Search:
         self._whole = min(_WHOLE, settings.largest_block)
         self._held: tuple[KernelOperator, np.ndarray] | None = None
 
-    def start(
-        self, operator: KernelOperator, y: np.ndarray, bounds: np.ndarray
-    ) -> tuple[DualPoint, np.ndarray | None]:
+    def start(self, operator: KernelOperator, y: np.ndarray, bounds: np.ndarray) -> tuple[DualPoint, np.ndarray | None]:
         """A first point, and each row's estimated distance from the margin."""
         point = DualPoint.origin(y, bounds)
         if len(y) <= self._whole:

@@ -42,9 +42,7 @@ class TrainingSet:
         self.weights = np.bincount(self._merged_into, weights)
         self.kernel = kernel
         self.prepared = _prepare(kernel, X, first)
-        self._members = [
-            np.flatnonzero((self.classes == c) & (self.weights > 0)) for c in range(self.n_classes)
-        ]
+        self._members = [np.flatnonzero((self.classes == c) & (self.weights > 0)) for c in range(self.n_classes)]
         self.class_pairs = list(combinations(range(self.n_classes), 2))
 
     def members(self, pair: tuple[int, int]) -> np.ndarray:
@@ -78,9 +76,7 @@ class TrainingSet:
     def scorer(self, coefficients: np.ndarray) -> Scorer:
         """The decisions of all pairs, less their intercepts."""
         used = np.flatnonzero(coefficients.any(axis=0))
-        return self.kernel.combine(
-            self.prepared, used, by_pair(coefficients[:, used], self.classes[used]), np.inf
-        )
+        return self.kernel.combine(self.prepared, used, by_pair(coefficients[:, used], self.classes[used]), np.inf)
 
     def share_out(self, coefficients: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
         """The caller's support rows, class by class, and their coefficients.
@@ -90,9 +86,7 @@ class TrainingSet:
         support = np.flatnonzero(coefficients.any(axis=0)[self._merged_into] & (self._row_weights > 0))
         support = support[np.argsort(self._row_classes[support], kind="stable")]
         merged = self._merged_into[support]
-        return support, coefficients[:, merged] / (self.weights[merged] * C) * (
-            self._row_weights[support] * C
-        )
+        return support, coefficients[:, merged] / (self.weights[merged] * C) * (self._row_weights[support] * C)
 
 
 def by_pair(coefficients: np.ndarray, classes: np.ndarray) -> csr_array:

@@ -52,8 +52,7 @@ def _spared(model: str) -> Callable[[Table], Any]:
 
 def _best_against_best(f1: Table) -> Any:
     classical, quantum = (
-        np.max([f1[m, size] for m in models for size in SIZES], axis=0)
-        for models in (["rbf"], QUANTUM_MODELS)
+        np.max([f1[m, size] for m in models for size in SIZES], axis=0) for models in (["rbf"], QUANTUM_MODELS)
     )
     return _gain(classical, quantum)
 

@@ -12,7 +12,7 @@ from qsift.data.layouts import UNSW_NB15
 from qsift.data.names import listing, match_columns
 from qsift.data.read import read_table
 from qsift.data.target import Target, label_key
-from qsift.model.columns import describe_columns, raw_matrix
+from qsift.model.columns import Column, category_column, raw_matrix
 from qsift.model.features import Features, Recipe
 from qsift.runtime.errors import InputError, naming
 
@@ -45,10 +45,10 @@ class Partition:
             return labels.cast(pl.String)
         names = {
             "0": "Normal",
-            "false": "Normal",
+            "f": "Normal",
             "normal": "Normal",
             "1": "Attack",
-            "true": "Attack",
+            "t": "Attack",
             "attack": "Attack",
         }
         spelled = {label: names.get(label_key(label)) for label in labels.unique().sort()}
@@ -76,9 +76,7 @@ class PaperData:
 def prepare(train: Partition, test: Partition, categorical: str, n_classes: int) -> PaperData:
     """Keep one categorical column, code it by sorted order, and scale by the training rows' range."""
     if categorical not in UNSW_NB15.categorical:
-        raise InputError(
-            f"--categorical must be one of {', '.join(UNSW_NB15.categorical)}; got {categorical!r}"
-        )
+        raise InputError(f"--categorical must be one of {', '.join(UNSW_NB15.categorical)}; got {categorical!r}")
     if n_classes not in (2, 10):
         raise InputError(f"--classes must be 2 or 10, got {n_classes}")
     names = [name for name in UNSW_NB15.features if name == categorical or name not in UNSW_NB15.categorical]
@@ -91,10 +89,10 @@ def prepare(train: Partition, test: Partition, categorical: str, n_classes: int)
 
     spelled = {label_key(label): label for label in labels[0].unique().sort()}
     keys = sorted(spelled, key=lambda key: (key != "normal", key))
-    y, y_test = (
-        _class_numbers(part, column, keys) for part, column in zip((train, test), labels, strict=True)
-    )
-    columns = describe_columns(tables[0], names, categorical=[categorical], numeric=names)
+    y, y_test = (_class_numbers(part, column, keys) for part, column in zip((train, test), labels, strict=True))
+    columns = [
+        category_column(tables[0][name], as_written=True) if name == categorical else Column(name) for name in names
+    ]
     raw = []
     for part, table in zip((train, test), tables, strict=True):
         with naming(part.name):
@@ -115,8 +113,7 @@ def _feature_columns(table: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     found = match_columns(table.columns, names)
     if missing := [name for name in names if name not in found]:
         raise InputError(
-            f"it lacks {listing(missing, 6)}; the paper needs UNSW-NB15's partitions, "
-            "with 45 columns or the cleaned 36"
+            f"it lacks {listing(missing, 6)}; the paper needs UNSW-NB15's partitions, with 45 columns or the cleaned 36"
         )
     return table.select(table[found[name]].alias(name) for name in names)
 

@@ -15,9 +15,7 @@ COMPARED_SIZE = 300
 TEST_PER_CLASS = 100
 N_COLUMN_ORDERS = 8
 _FURTHER_SIZES = (1000, 2000, 5000, 15_000, 50_000, 150_000, 500_000)
-_ROWS_PER_SIZE = (
-    50_000  # runs times rows a class: large samples overlap and vary little, so they get fewer runs
-)
+_ROWS_PER_SIZE = 50_000  # runs times rows a class: large samples overlap and vary little, so they get fewer runs
 
 
 class Entry(NamedTuple):
@@ -60,10 +58,7 @@ class Plan:
                 yield from (Entry(2, run, Trial(model, sample)) for run, sample in enumerate(samples))
         for model in MODELS:
             for size in self.sizes:
-                yield from (
-                    Entry(3, run, Trial(model, sample))
-                    for run, sample in enumerate(self.random_samples(size))
-                )
+                yield from (Entry(3, run, Trial(model, sample)) for run, sample in enumerate(self.random_samples(size)))
 
     def column_orders(self) -> list[int | None]:
         """The file's own order, then the seeds of the shuffles."""

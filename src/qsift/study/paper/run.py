@@ -49,24 +49,16 @@ def run_paper(
     full = TestRows(data)
     few = TestRows(data, full.subset(_ROWS_FOR_ORDERS // len(data.classes), plan.seed_for("orders")))
     reordered = [
-        t
-        for o in plan.column_orders()
-        for m in MODELS
-        for s in (*SIZES, None)
-        for t in plan.reordered(m, s, o)
+        t for o in plan.column_orders() for m in MODELS for s in (*SIZES, None) for t in plan.reordered(m, s, o)
     ]
     on_full, on_few = Dataset(data.X, data.y, full.X), Dataset(data.X, data.y, few.X)
-    total = sum(effort(t, on_full) for t in {e.trial for e in entries}) + sum(
-        effort(t, on_few) for t in set(reordered)
-    )
+    total = sum(effort(t, on_full) for t in {e.trial for e in entries}) + sum(effort(t, on_few) for t in set(reordered))
 
     with (
         progress("Synthetic study" if synthetic else "The paper's study", total, show_progress) as bar,
         serial_blas(),
     ):
-        outcomes = run_trials(
-            (entry.trial for entry in entries), on_full, _subset_scorer(plan, entries, full), bar
-        )
+        outcomes = run_trials((entry.trial for entry in entries), on_full, _subset_scorer(plan, entries, full), bar)
         by_order = run_trials(reordered, on_few, lambda _, scores: few.balanced_f1_of(scores), bar)
         findings = Findings(plan, full, outcomes, by_order)
         summary = {
@@ -77,9 +69,7 @@ def run_paper(
     return PaperResult(_results(entries, outcomes, data, synthetic), summary)
 
 
-def _subset_scorer(
-    plan: Plan, entries: list[Entry], rows: TestRows
-) -> Callable[[Trial, np.ndarray], Outcome]:
+def _subset_scorer(plan: Plan, entries: list[Entry], rows: TestRows) -> Callable[[Trial, np.ndarray], Outcome]:
     """All trials of a run share that run's test subset."""
     subsets = [rows.subset(TEST_PER_CLASS, plan.seed_for("test", run)) for run in range(plan.runs)]
     wanted: dict[Trial, dict[int, np.ndarray]] = {}
@@ -88,9 +78,7 @@ def _subset_scorer(
     return lambda trial, scores: rows.outcome(scores, wanted[trial])
 
 
-def _results(
-    entries: list[Entry], outcomes: dict[Trial, Outcome], data: PaperData, synthetic: bool
-) -> pl.DataFrame:
+def _results(entries: list[Entry], outcomes: dict[Trial, Outcome], data: PaperData, synthetic: bool) -> pl.DataFrame:
     sizes = np.bincount(data.y)
     rows = [
         {

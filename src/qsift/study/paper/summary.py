@@ -29,17 +29,11 @@ class Findings:
         for model in MODELS:
             for size in (*plan.sizes, None):
                 blocks = [outcome.blocks for outcome in self._of(model, size)]
-                runs = self._runs[model, size] = np.array(
-                    [rows.balanced_f1(each.sum(axis=1)) for each in blocks]
-                )
-                resampled = np.mean(
-                    [rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0
-                )
+                runs = self._runs[model, size] = np.array([rows.balanced_f1(each.sum(axis=1)) for each in blocks])
+                resampled = np.mean([rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0)
                 # NearMiss-3 picks one training set however often it runs, so it counts as one random draw would.
                 noise = (
-                    random_noise.of_mean(runs)
-                    if size
-                    else nearmiss_noise.of_one_run(self._runs[model, COMPARED_SIZE])
+                    random_noise.of_mean(runs) if size else nearmiss_noise.of_one_run(self._runs[model, COMPARED_SIZE])
                 )
                 self._draws[model, size] = resampled + noise
         self._means = {cell: runs.mean() for cell, runs in self._runs.items()}
@@ -65,8 +59,7 @@ class Findings:
             "peak_against_all": [self._effect(effect, with_orders=False) for effect in beyond],
             "all_rows": {model: self._all_rows(self._outcomes[Trial(model, ALL_ROWS)]) for model in MODELS},
             "samplers": {
-                m: {"random": self._point(m, COMPARED_SIZE), "nearmiss-3": self._point(m, None)}
-                for m in MODELS
+                m: {"random": self._point(m, COMPARED_SIZE), "nearmiss-3": self._point(m, None)} for m in MODELS
             },
             "curves": {m: [self._point(m, size) for size in self._plan.sizes] for m in MODELS},
             "roc": {
@@ -112,9 +105,7 @@ class Findings:
 
     @staticmethod
     def _all_rows(outcome: Outcome) -> dict[str, Any]:
-        small = {
-            name: _mean_and_spread([scores[name] for scores in outcome.subsets.values()]) for name in SCORES
-        }
+        small = {name: _mean_and_spread([scores[name] for scores in outcome.subsets.values()]) for name in SCORES}
         return {"paper": small, "full": outcome.full}
 
     def _roc(self, model: str) -> dict[str, list[float]]:
@@ -123,10 +114,7 @@ class Findings:
             "random": self._of(model, COMPARED_SIZE),
             "nearmiss-3": self._of(model, None),
         }
-        return {
-            sampler: np.mean([each.roc for each in some], axis=0).tolist()
-            for sampler, some in outcomes.items()
-        }
+        return {sampler: np.mean([each.roc for each in some], axis=0).tolist() for sampler, some in outcomes.items()}
 
 
 def _mean_and_spread(values: list[float]) -> dict[str, float]:
@@ -136,9 +124,7 @@ def _mean_and_spread(values: list[float]) -> dict[str, float]:
     }
 
 
-def provenance(
-    plan: Plan, data: PaperData, train: Partition, test: Partition, categorical: str
-) -> dict[str, Any]:
+def provenance(plan: Plan, data: PaperData, train: Partition, test: Partition, categorical: str) -> dict[str, Any]:
     """What is needed to repeat the study."""
 
     def describe(part: Partition, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:

@@ -46,13 +46,10 @@ class TestRows:
     def outcome(self, scores: np.ndarray, subsets: dict[int, np.ndarray]) -> Outcome:
         """Score one model from its class scores on `X`."""
         cells = self._block * self._n_classes + scores.argmax(axis=1)
-        blocks = np.bincount(cells, self._copies, self._n_classes**2 * _BLOCKS).reshape(
-            self._n_classes, _BLOCKS, -1
-        )
+        blocks = np.bincount(cells, self._copies, self._n_classes**2 * _BLOCKS).reshape(self._n_classes, _BLOCKS, -1)
         full, roc = self._score(self._y, scores, self._copies)
         small = {
-            run: self._score(self._all_labels[rows], scores[self._group[rows]])[0]
-            for run, rows in subsets.items()
+            run: self._score(self._all_labels[rows], scores[self._group[rows]])[0] for run, rows in subsets.items()
         }
         return Outcome(small, full, blocks, roc)
 
@@ -60,9 +57,7 @@ class TestRows:
         self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
     ) -> tuple[dict[str, float], np.ndarray]:
         ranked = rankings(y, scores, self._positive, weights)
-        values = confusion_scores(
-            confusion_matrix(y, scores.argmax(axis=1), self._n_classes, weights), self._positive
-        )
+        values = confusion_scores(confusion_matrix(y, scores.argmax(axis=1), self._n_classes, weights), self._positive)
         values["roc_auc"] = np.mean([each.roc_auc() for each in ranked])
         return {name: float(values[name]) for name in SCORES}, np.mean(
             [each.roc_curve(ROC_GRID) for each in ranked], axis=0
@@ -74,9 +69,7 @@ class TestRows:
 
     def balanced_f1_of(self, scores: np.ndarray) -> float:
         """The same from one model's class scores on `X`."""
-        return float(
-            self.balanced_f1(confusion_matrix(self._y, scores.argmax(axis=1), self._n_classes, self._copies))
-        )
+        return float(self.balanced_f1(confusion_matrix(self._y, scores.argmax(axis=1), self._n_classes, self._copies)))
 
     def bootstrap_weights(self, rng: np.random.Generator) -> np.ndarray:
         """How often each block is drawn, of shape (classes, draws, blocks)."""

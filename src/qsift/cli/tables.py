@@ -1,0 +1,67 @@
+"""The options of the commands that read a user's tables."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qsift.runtime.errors import InputError
+from qsift.runtime.files import make_folder
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Tables, glob patterns, or - for standard input.")]
+Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from qsift train.")]
+Sql = Annotated[
+    str | None,
+    typer.Option(metavar="QUERY", help="Use this query's result. Name a table with NAME=FILE, or by the file's stem."),
+]
+Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The label: a name, a position from 1, or last.")]
+Keep = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Use these although they would be left out.")]
+Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Leave these out.")]
+Categorical = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Read these as categories.")]
+
+
+def _split(argument: str) -> tuple[str | None, str]:
+    match = None if os.path.lexists(argument) else re.fullmatch(r"([A-Za-z_]\w*)=(.+)", argument)
+    return (match[1], match[2]) if match else (None, argument)
+
+
+def paths(files: list[str]) -> list[str]:
+    """The files that the arguments name."""
+    from qsift.data.sources import expand
+
+    return expand(_split(argument)[1] for argument in files)
+
+
+def read(files: list[str], sql: str | None) -> "pl.DataFrame":
+    """One table from the arguments."""
+    from qsift.data.read import read_table, table_name
+    from qsift.data.sources import expand
+
+    if sql is None:
+        return read_table(paths(files))
+    tables: dict[str, list[str]] = {}
+    for name, pattern in map(_split, files):
+        for file in expand(pattern):
+            tables.setdefault(name or table_name(file), []).append(file)
+    return read_table(tables, sql)
+
+
+def column_list(values: list[str] | None, columns: Iterable[str] = ()) -> list[str] | None:
+    """An option may repeat, or list names with commas between them."""
+    return values and [name for value in values for name in ([value] if value in columns else value.split(","))]
+
+
+def check_output(out: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if out.is_dir():
+        raise InputError(f"cannot write {out}: it is a folder; give a file name")
+    if out.is_file() and any(Path(each).exists() and out.samefile(each) for each in inputs):
+        raise InputError(f"{out} is an input of this command, and would be lost; write to another file")
+    if not out.exists():
+        make_folder(out.parent)

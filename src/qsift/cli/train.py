@@ -1,0 +1,79 @@
+"""`qsift train` and `qsift threshold`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from qsift.cli import tables
+from qsift.cli.common import Json, Seed, notice, show
+
+Balance = Literal["weights", "none", "random", "nearmiss-3", "oversample", "smote", "adasyn"]
+_RATE = "Certify a threshold with at most this share of false alarms, such as 0.01."
+
+
+def train(
+    files: tables.Files,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    label: tables.Label = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="qra-8, qra-8-4, rbf, poly, forest or boosting.")
+    ] = "qra-8",
+    balance: Annotated[Balance, typer.Option(help="How to balance the classes.")] = "weights",
+    per_class: Annotated[int | None, typer.Option(metavar="N", help="Rows a class, for a sampler.")] = None,
+    scaling: Annotated[
+        Literal["quantile", "minmax", "standard"], typer.Option(help="How to scale features.")
+    ] = "quantile",
+    select: Annotated[int | None, typer.Option(metavar="N", help="Keep the N most informative features.")] = None,
+    pca: Annotated[int | None, typer.Option(metavar="N", help="Project to N principal components.")] = None,
+    bandwidth: Annotated[float | None, typer.Option(metavar="X", help="Fix the kernel's bandwidth.")] = None,
+    C: Annotated[float | None, typer.Option("--C", "-C", metavar="X", help="Fix the penalty C.")] = None,
+    positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Of two classes, the one to detect.")] = None,
+    max_false_alarms: Annotated[float | None, typer.Option(metavar="RATE", help=_RATE)] = None,
+    sql: tables.Sql = None,
+    keep: tables.Keep = None,
+    drop: tables.Drop = None,
+    categorical: tables.Categorical = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Train a detector, score it on held-out rows, and save it."""
+    from qsift.data.fetch import sha256
+    from qsift.model.detector import Detector
+    from qsift.report.detector_text import training_text
+
+    detector = Detector(
+        model, balance=balance, per_class=per_class, scaling=scaling, select=select, pca=pca, bandwidth=bandwidth,
+        C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
+    )  # fmt: skip
+    detector.training_plan()  # a wrong setting is reported before a large file is read
+    tables.check_output(out, inputs := tables.paths(files))
+    table = tables.read(files, sql)
+    detector.keep, detector.drop, detector.categorical = (
+        tables.column_list(names, table.columns) for names in (keep, drop, categorical)
+    )
+    detector.fit(table, label)
+    sources = [{"name": Path(name).name, "sha256": sha256(name) if Path(name).is_file() else None} for name in inputs]
+    detector.report_ |= {"sources": sources, "sql": sql}
+    detector.save(out)
+    show(detector.report_, as_json, training_text)
+    notice(f"Saved {out}")
+
+
+def threshold(
+    model: tables.Model,
+    files: tables.Files,
+    max_false_alarms: Annotated[float, typer.Option(metavar="RATE", help=_RATE)],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write; it may be MODEL itself.")],
+    sql: tables.Sql = None,
+    as_json: Json = False,
+) -> None:
+    """Reset a model's threshold from benign traffic, without retraining."""
+    from qsift.model.detector import load_model
+    from qsift.report.detector_text import promise_text
+
+    detector = load_model(model)
+    tables.check_output(out, tables.paths(files))
+    detector.set_threshold(tables.read(files, sql), max_false_alarms).save(out)
+    show({key: detector.report_[key] for key in ("threshold", "promise")}, as_json, promise_text)
+    notice(f"Saved {out}")

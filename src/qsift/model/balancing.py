@@ -1,0 +1,64 @@
+"""Balancing a training set, by name or with any sampler."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from qsift.balance.nearmiss import NearMiss3
+from qsift.balance.oversample import METHODS, oversample
+from qsift.balance.random import RandomSampler
+from qsift.metrics.scores import ratio
+from qsift.runtime.checks import whole_number
+from qsift.runtime.errors import InputError
+
+UNDERSAMPLERS = ("random", "nearmiss-3")
+NAMES = ("weights", "none", *UNDERSAMPLERS, *METHODS)
+
+
+class Balanced(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray | None
+
+
+def undersampler(name: str, per_class: int | None, seed: int) -> RandomSampler | NearMiss3:
+    """`random` or `nearmiss-3`."""
+    return RandomSampler(per_class, random_state=seed) if name == "random" else NearMiss3(per_class)
+
+
+@dataclass(frozen=True)
+class Balancing:
+    """One of `NAMES`, or an object with `fit_resample`."""
+
+    method: Any
+    per_class: int | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.method, "fit_resample") and self.method not in NAMES:
+            raise InputError(f"balance must be one of {', '.join(NAMES)}, or a sampler; got {self.method!r}")
+        if self.per_class is not None:
+            whole_number("per_class", self.per_class)
+            if self.method not in (*UNDERSAMPLERS, *METHODS):
+                raise InputError(
+                    f"per_class has no meaning with balance {self.method!r}; choose a sampler such as 'random'"
+                )
+
+    def apply(self, X: np.ndarray, y: np.ndarray, stands_for: np.ndarray, levels: dict[int, np.ndarray]) -> Balanced:
+        """Balance rows that stand for `stands_for` rows of each class. `levels` are a category's valid values."""
+        sizes = np.bincount(y, minlength=len(stands_for))
+        if self.method == "weights":
+            return Balanced(X, y, ratio(stands_for.sum() / len(sizes), sizes)[y])
+        if self.method == "none":
+            return Balanced(X, y, None if (stands_for == sizes).all() else ratio(stands_for, sizes)[y])
+        if self.method in UNDERSAMPLERS:
+            return Balanced(*undersampler(self.method, self.per_class, self.seed).fit_resample(X, y), None)
+        if self.method in METHODS:
+            X, y = oversample(self.method, X, y, self.per_class, self.seed)
+        else:
+            X, y = (np.array(part) for part in clone(self.method).fit_resample(X, y))
+        for feature, values in levels.items():  # an interpolated category goes to the nearest real one
+            X[:, feature] = values[np.searchsorted((values[1:] + values[:-1]) / 2, X[:, feature])]
+        return Balanced(X, y, None)

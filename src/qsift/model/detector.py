@@ -1,0 +1,228 @@
+"""The whole pipeline, from a table to predictions, as one estimator."""
+
+from importlib.metadata import version
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from qsift.data.target import label_key
+from qsift.model.balancing import Balancing
+from qsift.model.columns import as_table, is_matrix, raw_matrix
+from qsift.model.evaluation import evaluate
+from qsift.model.features import Recipe
+from qsift.model.labelled import read_labels, roles
+from qsift.model.pipeline import Pipeline
+from qsift.model.relevance import strong_columns
+from qsift.model.screening import Choices, screen
+from qsift.model.storage import read_model, write_model
+from qsift.model.training import TrainingPlan, benign_of, train, with_threshold
+from qsift.runtime.checks import label_vector, whole_number
+from qsift.runtime.errors import InputError
+from qsift.runtime.files import PathLike
+from qsift.runtime.progress import progress
+from qsift.runtime.threads import serial_blas
+
+
+class Detector(ClassifierMixin, BaseEstimator):
+    """Screens a table's columns, makes features, balances, tunes, fits, and scores itself on held-out rows.
+
+    Parameters
+    ----------
+    model : str or classifier, default="qra-8"
+        `qra-8` (qubits), `qra-8-4` (qubits, layers), `rbf`, `poly`, `forest` or `boosting`.
+        A classifier is fitted as it is, on the features.
+    balance : str or sampler, default="weights"
+        `weights`, `none`, `random`, `nearmiss-3`, `oversample`, `smote`, `adasyn`, or any imbalanced-learn sampler.
+    per_class : int, optional
+        Rows a class for a named sampler.
+    scaling : {"quantile", "minmax", "standard"}, default="quantile"
+    select, pca : int, optional
+        Keep this many of the most informative features; project to this many principal components.
+    bandwidth, C : float, optional
+        Of a named kernel model. Those not given are tuned.
+    keep, drop, categorical : list of column names, optional
+        Use these although they would be left out; leave these out; read these as categories.
+    positive : label, optional
+        Of two classes, the one to detect. By default a known layout's attack class, else the rarer one.
+    max_false_alarms : float, optional
+        Set the threshold so that the false-alarm rate is at most this, with 95% confidence.
+    random_state : int, default=0
+    verbose : bool, optional
+        As in `KernelSVC`.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    report_ : dict
+        What was left out and why, the tuning, and the scores on held-out rows.
+    pipeline_ : Pipeline
+        All that prediction needs, as plain data.
+
+    Examples
+    --------
+    >>> from qsift import synthetic_flows
+    >>> detector = Detector(model="qra-4").fit(synthetic_flows(1000), "label")
+    >>> detector.report_["left_out"]["attack_cat"]
+    'another label'
+    >>> detector.score_table(synthetic_flows(5, seed=1)).columns
+    ['prediction', 'score']
+    """
+
+    def __init__(
+        self,
+        model: Any = "qra-8",
+        *,
+        balance: Any = "weights",
+        per_class: int | None = None,
+        scaling: str = "quantile",
+        select: int | None = None,
+        pca: int | None = None,
+        bandwidth: float | None = None,
+        C: float | None = None,
+        keep: list[str] | None = None,
+        drop: list[str] | None = None,
+        categorical: list[str] | None = None,
+        positive: Any = None,
+        max_false_alarms: float | None = None,
+        random_state: int | None = 0,
+        verbose: bool | None = None,
+    ) -> None:
+        self.model = model
+        self.balance = balance
+        self.per_class = per_class
+        self.scaling = scaling
+        self.select = select
+        self.pca = pca
+        self.bandwidth = bandwidth
+        self.C = C
+        self.keep = keep
+        self.drop = drop
+        self.categorical = categorical
+        self.positive = positive
+        self.max_false_alarms = max_false_alarms
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def training_plan(self) -> TrainingPlan:
+        """The parameters, checked."""
+        state = np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state
+        seed = whole_number("random_state", state, least=0)
+        model = self.model.lower() if isinstance(self.model, str) else self.model
+        recipe, balancing = (
+            Recipe(self.scaling, self.select, self.pca),
+            Balancing(self.balance, self.per_class, seed),
+        )
+        return TrainingPlan(model, recipe, balancing, self.bandwidth, self.C, self.max_false_alarms, seed)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Train on a frame or matrix. `y` is the labels, or the name of their column; a known layout needs neither."""
+        plan, table = self.training_plan(), _with_rows(as_table(X))
+        labels = read_labels(table, label_vector(y, table.height) if is_matrix(X) and y is None else y)
+        with progress("Training", show=self.verbose) as bar, serial_blas():
+            roles(labels, None, self.positive)  # a fault in the labels is the first thing to hear of
+            choices = Choices(self.keep, self.drop, self.categorical)
+            screened = screen(table, labels.target and labels.target.column, labels.codes, choices, not is_matrix(X))
+            if not screened.columns:
+                reasons = "; ".join(f"{name}: {why}" for name, why in list(screened.left_out.items())[:10])
+                raise InputError(f"no feature column is left ({reasons or 'there is only the label'})")
+            classes = roles(labels, screened.layout, self.positive)
+            pipeline, account = train(plan, screened, labels.codes, classes, labels.target, bar)
+        report = {
+            "model": str(plan.model),
+            "layout": screened.layout and screened.layout.name,
+            "label": labels.target and labels.target.column,
+            "rows": table.height,
+            "classes": dict(zip(map(str, classes.labels.tolist()), np.bincount(labels.codes).tolist(), strict=True)),
+            "positive": None if classes.positive is None else classes.labels.tolist()[classes.positive],
+            "input_columns": table.columns,
+            "columns": [column.name for column in screened.columns],
+            "left_out": screened.left_out,
+            "strong_columns": strong_columns(screened.columns, screened.raw, labels.codes),
+            **account,
+            "versions": {name: version(name) for name in ("qsift", "numpy", "scikit-learn", "polars")},
+        }
+        return self._adopt(pipeline, report)
+
+    def _adopt(self, pipeline: Pipeline, report: dict[str, Any]) -> Self:
+        self.pipeline_, self.classes_ = pipeline, pipeline.classes.labels
+        self.report_ = report | {"threshold": pipeline.threshold, "promise": pipeline.promise}
+        self.n_features_in_ = len(report["input_columns"])
+        return self
+
+    def _table(self, X: Any) -> pl.DataFrame:
+        """A frame's columns are found by name, and a matrix's by position."""
+        check_is_fitted(self)
+        table = as_table(X)
+        if not is_matrix(X):
+            return table
+        if table.width != self.n_features_in_:
+            raise InputError(
+                f"X has {table.width} features, but Detector is expecting {self.n_features_in_} features as input"
+            )
+        return table.rename(dict(zip(table.columns, self.report_["input_columns"], strict=True)))
+
+    def _raw(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        return raw_matrix(self.pipeline_.columns, table)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's class, in the spelling of the training labels."""
+        raw = self._raw(X)
+        return self.classes_[self.pipeline_.score(raw).predicted]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """As in scikit-learn: with two classes, above zero for `classes_[1]`; with more, a score for each."""
+        raw = self._raw(X)
+        scored, positive = self.pipeline_.score(raw), self.pipeline_.classes.positive
+        return scored.class_scores if positive is None else scored.score * (1 if positive else -1)
+
+    def score_table(self, X: Any) -> pl.DataFrame:
+        """The `prediction` and `score` that `qsift predict` writes. A higher score is more positive."""
+        raw = self._raw(X)
+        return self.pipeline_.score_table(raw)
+
+    def evaluate(self, X: Any, y: Any = None, attack_rate: float = 0.01) -> dict[str, Any]:
+        """What `qsift evaluate --json` prints. Without `y`, labels are found as they were in training."""
+        table = _with_rows(self._table(X))
+        target = self.pipeline_.target
+        if y is None and target is not None:
+            classes, codes = target.classes(table)
+        else:
+            classes, codes, _ = read_labels(table, y, like=target)
+        return evaluate(self.pipeline_, table, classes, codes, attack_rate)
+
+    def set_threshold(self, benign: Any, max_false_alarms: float) -> Self:
+        """Certify a new threshold on benign rows, without retraining. If they have labels, attacks are skipped."""
+        table = _with_rows(self._table(benign))
+        raw, target = raw_matrix(self.pipeline_.columns, table), self.pipeline_.target
+        if target is not None and target.is_in(table):
+            wanted = label_key(self.classes_[benign_of(self.pipeline_.classes)])
+            classes, codes = target.classes(table)
+            raw = raw[np.array([label_key(label) == wanted for label in classes])[codes]]
+        return self._adopt(with_threshold(self.pipeline_, raw, max_false_alarms), self.report_)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file, atomically. `load_model` reads it."""
+        check_is_fitted(self)
+        write_model(path, self.pipeline_, self.get_params(deep=False), self.report_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def load_model(path: PathLike) -> Detector:
+    """Read a file that `Detector.save` or `qsift train` wrote. Loading runs no code from the file."""
+    pipeline, parameters, report = read_model(path)
+    known = Detector().get_params(deep=False)
+    return Detector(**{name: parameters[name] for name in known if name in parameters})._adopt(pipeline, report)
+
+
+def _with_rows(table: pl.DataFrame) -> pl.DataFrame:
+    if not table.height:
+        raise InputError("the table has no rows")
+    return table
