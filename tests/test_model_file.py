@@ -37,7 +37,8 @@ def test_a_new_process_gives_the_same_scores(flows, later_flows, tmp_path):
     for index, detector in enumerate(detectors):
         detector.save(tmp_path / f"{index}.qsift")
     later_flows.write_csv(tmp_path / "rows.csv")
-    script = "import qsift\nfor i in range(8): qsift.load_model(f'{i}.qsift').score_table(qsift.read_table('rows.csv')).write_csv(f'{i}.csv')"
+    script = "import qsift\nfor i in range(8):\n"
+    script += " qsift.load_model(f'{i}.qsift').score_table(qsift.read_table('rows.csv')).write_csv(f'{i}.csv')"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     for index, detector in enumerate(detectors):
         assert read_table(tmp_path / f"{index}.csv").equals(detector.score_table(later_flows))

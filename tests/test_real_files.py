@@ -50,7 +50,7 @@ def test_each_file_trains(qsift, real_data, tmp_path, name, label, rows, positiv
     ("name", "message"),
     [
         ("cicids2017-benign.csv", "only one class, 'BENIGN'"),
-        ("unsw-raw-spreadsheet-damaged.csv", "column 'sload', row 2: '2.640.454.492'"),
+        ("unsw-raw-spreadsheet-damaged.csv", "column 'dur', row 2: '5.864.748'"),
     ],
 )
 def test_files_are_refused_for_their_true_reason(qsift, real_data, tmp_path, name, message):

@@ -75,11 +75,29 @@ def test_random_problems_match_libsvm(seed):
 
 
 @pytest.mark.parametrize("name", KERNELS)
-@pytest.mark.parametrize(("n_classes", "C", "weighted"), [(2, 1, False), (2, 1, True), (2, 100, False), (10, 1, True)])
+@pytest.mark.parametrize(("n_classes", "C", "weighted"), [(2, 1, False), (2, 1, True), (2, 10, False), (10, 1, True)])
 def test_real_rows_match_libsvm(unsw, name, n_classes, C, weighted):
     X, y = unsw[n_classes].X[:2500], unsw[n_classes].y[:2500]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y)) if weighted else None
     check_against_libsvm(KERNELS[name], X, y, C, weights, "balanced" if weighted and n_classes == 2 else None)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_papers_size_matches_libsvm_at_c_100(unsw, name):
+    check_against_libsvm(KERNELS[name], unsw[2].X[:600], unsw[2].y[:600], 100)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_where_libsvm_runs_out_of_precision_ours_is_the_optimum(unsw, name):
+    """LIBSVM keeps its kernel in float32. With thousands of rows at C = 100 that moves its decisions by over 1e-3."""
+    X, y = unsw[2].X[:2500], unsw[2].y[:2500]
+    gram, ours = KERNELS[name](X), KernelSVC(KERNELS[name], 100, tol=1e-7).fit(X, y)
+    theirs = SVC(C=100, kernel="precomputed", tol=1e-7).fit(gram, y)
+    assert_optimal(ours, gram, y, np.full(len(y), 100))
+    assert objectives(theirs, gram, y) <= objectives(ours, gram, y) <= objectives(theirs, gram, y) * (1 + 1e-5)
+    on_margin = theirs.support_[np.abs(theirs.dual_coef_[0]) < 100]
+    assert np.abs(np.abs(theirs.decision_function(gram[on_margin])) - 1).max() > 100 * theirs.tol
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(gram), rtol=0, atol=1e-2)
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -78,9 +78,12 @@ def _parse_regular(block: bytes, preamble: Preamble) -> pl.DataFrame | None:
 
 def _parse_line_by_line(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
     text, width = block.decode(), len(preamble.names)
-    quoting = csv.QUOTE_NONE if preamble.zeek else csv.QUOTE_MINIMAL
     reader = csv.reader(
-        io.StringIO(text), delimiter=preamble.separator, skipinitialspace=True, quoting=quoting, strict=True
+        io.StringIO(text),
+        delimiter=preamble.separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if preamble.zeek else csv.QUOTE_MINIMAL,
+        strict=True,
     )
     rows, line = [], lines_before + 1
     try:

@@ -26,7 +26,10 @@ def json_batches(blocks: Iterable[bytes]) -> Iterator[pl.DataFrame]:
             for line in _MANY_BRACKETS.findall(block):
                 _check_nesting(line)
         if block.strip():
-            yield flatten(_parse_lines(block, lines_before))
+            frame = _parse_lines(block, lines_before)
+            # Polars shuffles the keys of a wide object, and the order of columns matters to a circuit.
+            first = json.loads(block.lstrip().partition(b"\n")[0])
+            yield flatten(frame.select(frame[key] for key in dict.fromkeys([*first, *sorted(frame.columns)])))
         lines_before += block.count(b"\n")
 
 

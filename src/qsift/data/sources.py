@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from charset_normalizer import from_bytes
 from xopen import xopen
@@ -52,7 +52,7 @@ def open_bytes(name: str) -> Iterator[io.BufferedReader]:
     with ExitStack() as stack:
         raw: IO[bytes] = sys.stdin.buffer if name == STDIN else stack.enter_context(Path(name).open("rb"))
         try:
-            stream = io.BufferedReader(stack.enter_context(xopen(raw, "rb", threads=0)))  # type: ignore[type-var]
+            stream = _peekable(stack.enter_context(xopen(raw, "rb", threads=0)))
             if stream.peek(4).startswith(b"PK\x03\x04"):
                 stream = _unzip(stream if raw.seekable() else io.BytesIO(stream.read()), stack)
             yield stream
@@ -62,18 +62,22 @@ def open_bytes(name: str) -> Iterator[io.BufferedReader]:
             raise InputError(f"it is damaged or cut short ({error}); copy it again") from error
 
 
+def _peekable(stream: Any) -> io.BufferedReader:
+    return stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+
+
 def _unzip(stream: IO[bytes], stack: ExitStack) -> io.BufferedReader:
     archive = stack.enter_context(zipfile.ZipFile(stream))
     members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX/")]
     if {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:  # a workbook
         require_memory(4 * sum(member.file_size for member in members), "this workbook", "save it as CSV")
         stream.seek(0)
-        return io.BufferedReader(stream)  # type: ignore[type-var]
+        return _peekable(stream)
     if len(members) != 1:
         raise InputError(f"it is an archive of {len(members)} files; unpack it and name the ones to read")
     if members[0].flag_bits & 1:
         raise InputError("it is an encrypted archive; unpack it first")
-    return io.BufferedReader(archive.open(members[0]))  # type: ignore[type-var]
+    return _peekable(archive.open(members[0]))
 
 
 def line_blocks(stream: IO[bytes]) -> Iterator[bytes]:

@@ -29,7 +29,8 @@ class _ScaledKernel(Kernel):
             blocks = (X[start : start + 4096] - mean for start in range(0, len(X), 4096))
             squares = np.concatenate([np.einsum("ij,ij->i", block, block) for block in blocks])
             spread = np.average(squares, weights=sample_weight)
-            self.gamma_ = float(1 / spread) if spread else 1.0
+            # The last digits of a sum depend on the order of the rows, which must not change the model.
+            self.gamma_ = float(f"{1 / spread:.13g}") if spread else 1.0
         if not 0 < self.gamma_ < np.inf:
             raise InputError("the variance of X is beyond the range of float64; scale the features first")
         return self

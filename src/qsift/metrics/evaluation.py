@@ -1,6 +1,6 @@
 """All scores of one set of predictions, with intervals from a bootstrap over distinct rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,8 +25,8 @@ class Predictions:
 
     def where(self, chosen: np.ndarray) -> "Predictions":
         """Some of the rows."""
-        arrays = (array[chosen] for array in (self.truth, self.predicted, self.class_scores, self.weights))
-        return Predictions(*arrays, self.n_classes, self.positive, self.benign)  # type: ignore[call-arg,arg-type]
+        names = ("truth", "predicted", "class_scores", "weights")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in names})
 
     def confusion(self) -> np.ndarray:
         return confusion_matrix(self.truth, self.predicted, self.n_classes, self.weights)

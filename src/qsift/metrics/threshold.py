@@ -33,4 +33,4 @@ def certified_threshold(scores: np.ndarray, copies: np.ndarray, rate: float) -> 
     order = np.argsort(-scores)
     by_bound = np.count_nonzero(bdtr(np.arange(len(scores)), len(scores), rate) <= 1 - CONFIDENCE) - 1
     by_copies = np.count_nonzero(np.cumsum(copies[order]) <= rate * copies.sum())
-    return float(scores[order[max(0, min(by_bound, by_copies))]]) + 1e-9  # rounding must not tip a tie over
+    return float(scores[order[max(0, min(int(by_bound), int(by_copies)))]]) + 1e-9  # rounding must not tip a tie over

@@ -50,7 +50,9 @@ class Balancing:
         """Balance rows that stand for `stands_for` rows of each class. `levels` are a category's valid values."""
         sizes = np.bincount(y, minlength=len(stands_for))
         if self.method == "weights":
-            return Balanced(X, y, ratio(stands_for.sum() / len(sizes), sizes)[y])
+            # Among many classes, full weight lets a handful of rows claim so much space that precision collapses.
+            shares = (np.ones(2) if len(sizes) == 2 else np.sqrt(stands_for)) * (sizes > 0)
+            return Balanced(X, y, ratio(stands_for.sum() * shares / shares.sum(), sizes)[y])
         if self.method == "none":
             return Balanced(X, y, None if (stands_for == sizes).all() else ratio(stands_for, sizes)[y])
         if self.method in UNDERSAMPLERS:

@@ -105,6 +105,8 @@ def is_matrix(X: Any) -> bool:
 
 def as_table(X: Any) -> pl.DataFrame:
     """A Polars or pandas frame, a mapping of columns or a matrix as a Polars frame."""
+    if issparse(X):
+        raise InputError("sparse input is not supported; pass a dense array or a frame")
     if isinstance(X, pl.LazyFrame):
         return X.collect()
     if isinstance(X, pl.DataFrame):
@@ -119,7 +121,7 @@ def as_table(X: Any) -> pl.DataFrame:
         return pl.DataFrame(columns)
     if isinstance(X, list) and X and isinstance(X[0], Mapping):
         return as_table({name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)})
-    if not issparse(X) and np.asarray(X).dtype.kind == "U":
+    if np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)
     matrix = check_array(X, dtype=None, ensure_all_finite=False)
     return as_table(dict(enumerate(matrix.T)))

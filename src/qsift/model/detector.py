@@ -124,7 +124,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         with progress("Training", show=self.verbose) as bar, serial_blas():
             roles(labels, None, self.positive)  # a fault in the labels is the first thing to hear of
             choices = Choices(self.keep, self.drop, self.categorical)
-            screened = screen(table, labels.target and labels.target.column, labels.codes, choices, not is_matrix(X))
+            screened = screen(table, labels.column, labels.codes, choices, not is_matrix(X))
             if not screened.columns:
                 reasons = "; ".join(f"{name}: {why}" for name, why in list(screened.left_out.items())[:10])
                 raise InputError(f"no feature column is left ({reasons or 'there is only the label'})")
@@ -133,7 +133,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         report = {
             "model": str(plan.model),
             "layout": screened.layout and screened.layout.name,
-            "label": labels.target and labels.target.column,
+            "label": labels.column,
             "rows": table.height,
             "classes": dict(zip(map(str, classes.labels.tolist()), np.bincount(labels.codes).tolist(), strict=True)),
             "positive": None if classes.positive is None else classes.labels.tolist()[classes.positive],
@@ -148,7 +148,7 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, pipeline: Pipeline, report: dict[str, Any]) -> Self:
         self.pipeline_, self.classes_ = pipeline, pipeline.classes.labels
-        self.report_ = report | {"threshold": pipeline.threshold, "promise": pipeline.promise}
+        self.report_: dict[str, Any] = report | {"threshold": pipeline.threshold, "promise": pipeline.promise}
         self.n_features_in_ = len(report["input_columns"])
         return self
 

@@ -8,22 +8,19 @@ import polars as pl
 from qsift.data.cells import is_missing, text_of
 from qsift.data.layouts import recognise
 from qsift.data.target import Target
-from qsift.model.labelled import MAX_CLASSES, read_labels
+from qsift.model.labelled import read_labels
 from qsift.model.relevance import strong_columns
 from qsift.model.screening import Choices, Screened, screen
 from qsift.runtime.distinct import distinct_rows
-from qsift.runtime.errors import TooLargeError
 
 
 def inspect_table(table: pl.DataFrame, label: str | int | None, choices: Choices) -> dict[str, Any]:
     """Classes, columns, repeats, and what training would leave out. A table without a label is described too."""
     layout = recognise(table.columns)
     labels = read_labels(table, label) if label is not None or Target.known_columns(table.columns) else None
-    column = labels and labels.target and labels.target.column
-    if labels and len(labels.classes) > MAX_CLASSES:
-        raise TooLargeError(
-            f"{column!r} has {len(labels.classes):,} values, and the limit is {MAX_CLASSES} classes; is it really the label?"
-        )
+    column = labels.column if labels else None
+    if labels:
+        labels.check_count()
     screened = screen(table, column, labels and labels.codes, choices)
     groups = distinct_rows(screened.raw).group
     summary = {

@@ -23,6 +23,18 @@ class Labels(NamedTuple):
     codes: np.ndarray
     target: Target | None  # how to find them in another table
 
+    @property
+    def column(self) -> str | None:
+        return self.target.column if self.target else None
+
+    def check_count(self) -> None:
+        """Refuse what has too many values to be a label."""
+        if len(self.classes) > MAX_CLASSES:
+            raise TooLargeError(
+                f"{self.column or 'y'!r} has {len(self.classes):,} classes, and the limit is {MAX_CLASSES}; "
+                "is it really the label?"
+            )
+
 
 def read_labels(table: pl.DataFrame, y: Any, like: Target | None = None) -> Labels:
     """The classes and each row's place among them. Spellings are merged wherever `y` is a named column."""
@@ -47,10 +59,7 @@ def roles(labels: Labels, layout: Layout | None, positive: Any) -> Classes:
         raise InputError(
             f"{column} has only one class, {classes[0]!r}; training needs at least two, so add rows of another"
         )
-    if len(classes) > MAX_CLASSES:
-        raise TooLargeError(
-            f"{column} has {len(classes):,} classes, and the limit is {MAX_CLASSES}; is it really the label?"
-        )
+    labels.check_count()
     keys = [label_key(label) for label in classes]
     known = (label_key(layout.benign), *_BENIGN_WORDS, "0", "f") if layout else ()
     if len(classes) > 2:

@@ -73,8 +73,7 @@ def train(
     recipe, class_rows = _within_capacity(plan.recipe, capacity(plan.model)), np.bincount(y)
 
     def prepare(rows: Rows) -> tuple[Features, Balanced]:
-        first = np.unique(rows.groups * len(class_rows) + rows.y, return_index=True)[1]
-        features = Features.fit(recipe, screened.columns, rows.raw[first], rows.y[first])
+        features = Features.fit(recipe, screened.columns, rows.raw, rows.y)
         levels = features.levels(screened.columns)
         return features, plan.balancing.apply(features.transform(rows.raw), rows.y, class_rows, levels)
 

@@ -1,5 +1,6 @@
 """Forests and boosted trees as flat arrays, scored by one compiled loop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,7 @@ class Trees:
     base: np.ndarray
 
     @classmethod
-    def _join(cls, trees: list[tuple[np.ndarray, ...]], base: np.ndarray) -> "Trees":
+    def _join(cls, trees: Sequence[tuple[np.ndarray, ...]], base: np.ndarray) -> "Trees":
         """Each tree is (is_leaf, feature, threshold, left, right, values by node and class)."""
         sizes = [len(tree[0]) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])

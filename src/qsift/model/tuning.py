@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qsift.data.split import deal_folds, distinct_weights
-from qsift.metrics.scores import confusion_matrix, confusion_scores
+from qsift.metrics.evaluation import Predictions
 from qsift.model.balancing import Balanced
 from qsift.model.features import Features
 from qsift.model.registry import kernel_named
@@ -51,50 +52,53 @@ def tune(
     rng: np.random.Generator,
     bar: Progress,
 ) -> dict[str, Any]:
-    """The settings with the best balanced accuracy over distinct rows; ties go to the smoother model.
+    """The settings with the best mean of balanced accuracy and ROC-AUC; ties go to the smoother model.
 
-    Each bandwidth simulates a fold once and runs one path over C. The search widens while the best is at an end.
+    Both weigh classes equally. Balanced accuracy alone is flat and noisy near its best, where ROC-AUC still
+    tells settings apart. Each bandwidth simulates a fold once and runs one path over C, and the search widens
+    while the best bandwidth is at an end.
     """
     rows = rows.where(_thinned(rows, rng))
-    unit = 1 / np.sqrt(
-        max(
-            prepare(rows)[0].transform(rows.raw[np.unique(rows.groups, return_index=True)[1]]).var(axis=0).sum(),
-            1e-12,
-        )
-    )
+    unit = 1 / np.sqrt(max(prepare(rows)[0].transform(rows.raw).var(axis=0).sum(), 1e-12))
     grid = [bandwidth] if bandwidth else [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
     Cs = [C] if C else list(_CS)
     dealt = deal_folds(rows.groups, rows.y, _FOLDS, rng)
-    if len(np.unique(rows.y[dealt >= 0])) < 2 or (bandwidth and C):
+    if len(np.unique(rows.y[dealt == _FOLDS - 1])) < 2 or (bandwidth and C):
         return {"bandwidth": bandwidth or grid[_FIRST[0]], "C": C or 1.0, "tried": []}
 
     def make_fold(fold: int) -> _Fold:
         (features, training), held = prepare(rows.where(dealt != fold)), rows.where(dealt == fold)
         return _Fold(training, features.transform(held.raw), held)
 
-    def confusions(task: tuple[int, _Fold]) -> np.ndarray:
-        index, (training, X, held) = task
+    def held_out_scores(task: tuple[int, _Fold]) -> list[np.ndarray]:
+        index, (training, X, _) = task
         bar.update(note=f"tuning, bandwidth {grid[index]:g}")
-        path = KernelSVC(kernel_named(model, grid[index]), tol=_TOL).path(training.X, training.y, Cs, training.weights)
-        weights, n_classes = distinct_weights(held.groups), int(rows.y.max()) + 1
-        return np.array([confusion_matrix(held.y, svc.predict(X), n_classes, weights) for svc in path])
+        svc = KernelSVC(kernel_named(model, grid[index]), tol=_TOL)
+        return [each.machine_.class_scores(X) for each in svc.path(training.X, training.y, Cs, training.weights)]
 
     folds = [make_fold(fold) for fold in range(_FOLDS)]
-    scores: dict[int, np.ndarray] = {}
+    tried: dict[int, list[dict[str, float]]] = {}
     pending = [0] if bandwidth else list(_FIRST)
     while pending:
-        results = parallel_map(confusions, [(index, fold) for index in pending for fold in folds])
-        for place, index in enumerate(pending):
-            pooled = np.sum(results[place * _FOLDS : (place + 1) * _FOLDS], axis=0)
-            scores[index] = confusion_scores(pooled, None)["balanced_accuracy"].round(9)
-        best = max(sorted(scores), key=lambda index: scores[index].max())
-        pending = [index for index in (best - 1, best + 1) if 0 <= index < len(grid) and index not in scores]
-    tried = [
-        {"bandwidth": grid[index], "C": each, "balanced_accuracy": float(score)}
-        for index in sorted(scores)
-        for each, score in zip(Cs, scores[index], strict=True)
+        results = iter(parallel_map(held_out_scores, [(index, fold) for index in pending for fold in folds]))
+        for index in pending:
+            by_C = zip(Cs, *islice(results, _FOLDS), strict=True)
+            tried[index] = [{"bandwidth": grid[index], "C": each, **_merit(folds, scores)} for each, *scores in by_C]
+        ranked = [(index, setting) for index in sorted(tried) for setting in tried[index]]
+        best, chosen = max(ranked, key=lambda pair: round(pair[1]["balanced_accuracy"] + pair[1]["roc_auc"], 9))
+        pending = [index for index in (best - 1, best + 1) if 0 <= index < len(grid) and index not in tried]
+    return {"bandwidth": chosen["bandwidth"], "C": chosen["C"], "tried": [setting for _, setting in ranked]}
+
+
+def _merit(folds: list[_Fold], class_scores: list[np.ndarray]) -> dict[str, float]:
+    """Means over the folds, counting each distinct row once."""
+    scores = [
+        Predictions(
+            held.y, each.argmax(axis=1), each, distinct_weights(held.groups), each.shape[1], None, None
+        ).scores()
+        for (_, _, held), each in zip(folds, class_scores, strict=True)
     ]
-    return {"bandwidth": grid[best], "C": Cs[int(scores[best].argmax())], "tried": tried}
+    return {name: float(np.mean([each[name] for each in scores])) for name in ("balanced_accuracy", "roc_auc")}
 
 
 def _thinned(rows: Rows, rng: np.random.Generator) -> np.ndarray:

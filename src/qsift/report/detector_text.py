@@ -49,13 +49,13 @@ def score_rows(scores: Summary) -> list[tuple[str, str, str, str]]:
     rows = []
     for key, name in SCORE_NAMES.items():
         spell = percent if key == "false_alarm_rate" else score
-        guess = scores["constant_guess"].get(key)
+        guess, (low, high) = scores["constant_guess"].get(key), scores["intervals"][key]
         if spell(scores[key]) != "n/a":
             rows.append(
                 (
                     name,
                     spell(scores[key]),
-                    span(*scores["intervals"][key], spell=spell),
+                    span(low, high, spell),
                     "" if guess is None else spell(guess),
                 )
             )
@@ -101,7 +101,8 @@ def inspection_text(summary: Summary) -> Group:
             f"Imbalance: {summary['imbalance']:,.1f} to 1."
             if len(classes) > 1
             else "Only one class: training needs two.",
-            f"Conflicting labels: {conflicts['distinct_rows']:,} distinct rows ({conflicts['rows']:,} in all) have more than one.",
+            f"Conflicting labels: {conflicts['distinct_rows']:,} distinct rows "
+            f"({conflicts['rows']:,} in all) have more than one.",
         ]
     keys = ("name", "type", "use", "missing", "infinite", "values")
     parts.append(
@@ -124,7 +125,8 @@ def training_text(report: Summary) -> Group:
         f"Label {report['label']}: {classes}{positive}.",
         *_screening(report),
         report["not_selected"] and f"Not among the features selected: {', '.join(report['not_selected'])}",
-        f"\nModel: {report['model']} on {report['features']} features{settings}; fitted on {report['fitted_rows']:,} rows.",
+        f"\nModel: {report['model']} on {report['features']} features{settings}; "
+        f"fitted on {report['fitted_rows']:,} rows.",
         promise_text(report),
     ]
     if validation:
@@ -167,14 +169,17 @@ def evaluation_notes(summary: Summary) -> list[str]:
             else ""
         )
         notes.append(
-            f"False alarms: at most {percent(promised)} promised, {percent(summary['false_alarm_rate'])} measured.{advice}"
+            f"False alarms: at most {percent(promised)} promised, "
+            f"{percent(summary['false_alarm_rate'])} measured.{advice}"
         )
     if (precision := percent(summary["at_attack_rate"]["precision"])) != "n/a":
         notes.append(
-            f"Were {percent(summary['at_attack_rate']['attack_rate'])} of the traffic attacks, {precision} of the alerts would be real."
+            f"Were {percent(summary['at_attack_rate']['attack_rate'])} of the traffic attacks, "
+            f"{precision} of the alerts would be real."
         )
-    seen = f"{summary['seen_in_training']:,} of these rows ({percent(summary['seen_in_training'] / summary['rows'])}) were seen in training."
-    if summary["seen_in_training"]:
+    n_seen = summary["seen_in_training"]
+    seen = f"{n_seen:,} of these rows ({percent(n_seen / summary['rows'])}) were seen in training."
+    if n_seen:
         seen += f" Without them: {_headline(rest)}." if (rest := summary["without_seen_rows"]) else " This is no test."
     distinct = summary["distinct_rows"]
     repeats = [f"Counting the {distinct['rows']:,} distinct rows once each: {_headline(distinct)}."] * (

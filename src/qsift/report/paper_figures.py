@@ -1,5 +1,6 @@
 """The figures of the paper's report, each drawn from the summary."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -22,7 +23,7 @@ _SAMPLERS = {
 
 def paper_figures(summary: Summary) -> dict[str, Picture]:
     """The figures by file name."""
-    drawings = {
+    drawings: dict[str, tuple[Callable[[Summary, Figure], None], tuple[float, float]]] = {
         "figure-2-circuit": (_circuits, (7.0, 4.0)),
         "figure-3-samplers": (_samplers, (7.0, 2.9)),
         "figure-4-learning-curves": (partial(_curves, beyond=False), (7.0, 3.2)),

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 # The failures of each enclosing `parallel_map`: nested work stops as soon as any list is not empty.
 _enclosing_failures: ContextVar[tuple[list[BaseException], ...]] = ContextVar("failures", default=())
+_blas_lock = cache(threading.Lock)
 _cores = cache(joblib.cpu_count)
 
 
@@ -66,39 +67,19 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _SerialBlas:
-    """Holds BLAS to one thread from the first caller's entry until the last one's exit."""
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. Only a caller that finds it otherwise sets the limit, and lifts it again."""
+    with ExitStack() as stack:
+        with _blas_lock():
+            if any(library.num_threads != 1 for library in _blas().lib_controllers):
+                stack.enter_context(_blas().limit(limits=1))
+        yield
 
-    def __init__(self) -> None:
-        self._limit = ExitStack()
-        self.reset()
-
-    def reset(self) -> None:
-        self._limit.close()
-        self._lock = threading.Lock()
-        self._callers = 0
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._callers:
-                self._limit.enter_context(_blas().limit(limits=1))
-            self._callers += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._callers -= 1
-                if self._callers <= 0:
-                    self._callers = 0
-                    self._limit.close()
-
-
-serial_blas = _SerialBlas()
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
-    os.register_at_fork(after_in_child=serial_blas.reset)
+    os.register_at_fork(after_in_child=_blas_lock.cache_clear)
 
 
 def stop_if_cancelled() -> None:

@@ -15,7 +15,7 @@ COMPARED_SIZE = 300
 TEST_PER_CLASS = 100
 N_COLUMN_ORDERS = 8
 _FURTHER_SIZES = (1000, 2000, 5000, 15_000, 50_000, 150_000, 500_000)
-_ROWS_PER_SIZE = 50_000  # runs times rows a class: large samples overlap and vary little, so they get fewer runs
+_ROWS_PER_SIZE = 30_000  # runs times rows a class: large samples overlap and vary little, so they get fewer runs
 
 
 class Entry(NamedTuple):
@@ -46,7 +46,7 @@ class Plan:
 
     def random_samples(self, size: int) -> list[Sample]:
         """One for each run."""
-        runs = self.runs if size in SIZES else min(self.runs, max(3, _ROWS_PER_SIZE // size))
+        runs = self.runs if size in SIZES else min(self.runs, max(2, _ROWS_PER_SIZE // size))
         return [Sample("random", size, self.seed_for("train", size, run)) for run in range(runs)]
 
     def entries(self) -> Iterator[Entry]:
