@@ -8,7 +8,7 @@ from importlib.metadata import version
 from benchmarks import data
 from qsift.runtime.threads import thread_count
 
-GROUPS = ("simulation", "paper", "solver", "scale")
+GROUPS = ("simulation", "paper", "solver", "scale", "predict")
 PEERS = (
     "qiskit-machine-learning",
     "squlearn",

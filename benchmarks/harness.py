@@ -35,6 +35,11 @@ def in_new_process(code):
     return time.perf_counter() - start, lines, int(peak) * 1024
 
 
+def command(arguments):
+    """A qsift command in a process of its own."""
+    return in_new_process(f"from qsift.cli import main; assert not main({list(map(str, arguments))})")
+
+
 def spell(seconds):
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 

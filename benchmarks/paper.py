@@ -8,7 +8,7 @@ from imblearn.under_sampling import NearMiss, RandomUnderSampler
 from sklearn.svm import SVC
 
 from benchmarks import data, peers
-from benchmarks.harness import agree, goal, in_new_process, line, spell, table, timed, versus
+from benchmarks.harness import agree, command, goal, line, spell, table, timed, versus
 from qsift import NearMiss3, synthetic_flows
 from qsift.runtime.progress import progress
 from qsift.study.paper.data import Partition, prepare
@@ -80,10 +80,6 @@ def experiments():
         {"qiskit-machine-learning, scikit-learn, imbalanced-learn": their_seconds},
         50,
     )
-
-
-def command(arguments):
-    return in_new_process(f"from qsift.cli import main; assert not main({list(map(str, arguments))})")
 
 
 def commands():

@@ -1,0 +1,39 @@
+"""The `sh` and `python` examples of the manual run, in order, on synthetic files."""
+
+import re
+import shlex
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, qsift, flows, later_flows, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    flows.write_csv("flows.csv")
+    later_flows.write_csv("later.csv")
+    conn = flows.select(uid=pl.format("C{}", "id"), ts="id", host=pl.col("id") % 7, duration="dur", bytes="sbytes")
+    conn.write_csv("conn.csv")
+    conn.head(90).select("uid", verdict=pl.lit("scan")).write_csv("alerts.csv")
+    names = {}
+    for language, code in examples(page):
+        if language == "python":
+            exec(code, names)
+        else:
+            for command in re.split(r"^qsift ", code, flags=re.MULTILINE)[1:]:
+                finished = qsift(*shlex.split(command))
+                assert finished.out or finished.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
