@@ -14,6 +14,7 @@ from qsift.runtime.threads import map_tiles, serial_blas
 
 SCALINGS = ("quantile", "minmax", "standard")
 _N_QUANTILES = 256
+_LEAST_STRETCH = 0.2  # a feature that says nothing alone may still matter beside others
 _FARTHEST = 1e6  # a scaled value is cut off here, so that one absurd cell cannot overflow a kernel
 
 
@@ -24,6 +25,7 @@ class Recipe:
     scaling: str = "quantile"
     select: int | None = None
     pca: int | None = None
+    weigh: bool = False  # stretch each feature by how much it says about the class
     plain: bool = False  # the paper's way: categories by sorted order, and each column exactly one feature
 
     def __post_init__(self) -> None:
@@ -42,6 +44,9 @@ class _Curve(NamedTuple):
     ys: np.ndarray
     if_missing: float
     slope: float = 0.0  # beyond the first and the last point
+
+    def stretched(self, factor: float) -> "_Curve":
+        return self._replace(ys=self.ys * factor, if_missing=self.if_missing * factor, slope=self.slope * factor)
 
 
 @dataclass(frozen=True)
@@ -79,10 +84,15 @@ class Features:
             curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
+        if recipe.weigh or (recipe.select or len(curves)) < len(curves):
+            step = 1 + len(y) // 200_000
+            rows = np.argsort(y, kind="stable")[::step]
+            merit = np.array([information(values, y[rows]) for values in cls._of(curves).transform(raw[rows]).T])
+            if recipe.weigh and merit.max() > 0:
+                stretches = _LEAST_STRETCH + (1 - _LEAST_STRETCH) * merit / merit.max()
+                curves = [curve.stretched(factor) for curve, factor in zip(curves, stretches, strict=True)]
+            curves = [curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])]
         features = cls._of(curves)
-        if recipe.select is not None and recipe.select < len(curves):
-            merit = np.array([information(values, y) for values in features.transform(raw).T])
-            features = cls._of([curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])])
         if recipe.pca is not None:
             features = replace(features, projection=_principal_axes(features.transform(raw), recipe.pca))
         return features

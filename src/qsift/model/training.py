@@ -70,7 +70,7 @@ def train(
     kept, held = everything.where(~is_held), everything.where(is_held)
     if plan.max_false_alarms is not None:
         require_certifiable(plan.max_false_alarms, len(np.unique(held.groups[held.y == benign_of(classes)])))
-    recipe, class_rows = _within_capacity(plan.recipe, capacity(plan.model)), np.bincount(y)
+    recipe, class_rows = _recipe_for(plan), np.bincount(y)
 
     def prepare(rows: Rows) -> tuple[Features, Balanced]:
         features = Features.fit(recipe, screened.columns, rows.raw, rows.y)
@@ -109,8 +109,9 @@ def train(
     }
 
 
-def _within_capacity(recipe: Recipe, most: int | None) -> Recipe:
-    """A circuit with a fixed number of layers gets the most informative features that fit."""
+def _recipe_for(plan: TrainingPlan) -> Recipe:
+    """A named kernel gets weighed features, and a circuit with fixed layers the most informative ones that fit."""
+    recipe, most = replace(plan.recipe, weigh=plan.has_kernel), capacity(plan.model)
     if most is None:
         return recipe
     if (asked := recipe.pca or recipe.select or most) > most:

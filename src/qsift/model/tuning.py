@@ -85,7 +85,7 @@ def tune(
             by_C = zip(Cs, *islice(results, _FOLDS), strict=True)
             tried[index] = [{"bandwidth": grid[index], "C": each, **_merit(folds, scores)} for each, *scores in by_C]
         ranked = [(index, setting) for index in sorted(tried) for setting in tried[index]]
-        best, chosen = max(ranked, key=lambda pair: round(pair[1]["balanced_accuracy"] + pair[1]["roc_auc"], 9))
+        best, chosen = max(ranked, key=lambda pair: pair[1]["merit"])
         pending = [index for index in (best - 1, best + 1) if 0 <= index < len(grid) and index not in tried]
     return {"bandwidth": chosen["bandwidth"], "C": chosen["C"], "tried": [setting for _, setting in ranked]}
 
@@ -98,7 +98,10 @@ def _merit(folds: list[_Fold], class_scores: list[np.ndarray]) -> dict[str, floa
         ).scores()
         for (_, _, held), each in zip(folds, class_scores, strict=True)
     ]
-    return {name: float(np.mean([each[name] for each in scores])) for name in ("balanced_accuracy", "roc_auc")}
+    # Among many classes, a lucky hit in a tiny one moves balanced accuracy by points; macro-F1 sees its price.
+    names = ["balanced_accuracy", "roc_auc"] + ["macro_f1"] * (class_scores[0].shape[1] > 2)
+    means = {name: float(np.mean([each[name] for each in scores])) for name in names}
+    return means | {"merit": round(sum(means.values()) / len(means), 9)}
 
 
 def _thinned(rows: Rows, rng: np.random.Generator) -> np.ndarray:
