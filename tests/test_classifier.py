@@ -124,3 +124,18 @@ def test_progress_goes_to_standard_error(capsys):
     KernelSVC(KERNEL, verbose=True).fit(*blobs(100, 2))
     out, err = capsys.readouterr()
     assert not out and "violation" in err
+
+
+def test_probabilities_when_few_rows_repeat_with_both_labels():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (4000, 4)).astype(float)
+    truth = np.where(X[:, 0] > 0, 0.9, 0.1)
+    model = KernelSVC(KERNEL, probability=True).fit(X, rng.random(4000) < truth)
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], truth, atol=0.03)
+
+
+def test_models_on_a_path_share_no_parameters():
+    svc = KernelSVC(FidelityKernel(QRA(3)))
+    first, second = svc.path(*blobs(50, 2), [1, 10])
+    first.set_params(kernel__encoding__bandwidth=3.0)
+    assert svc.kernel.encoding.bandwidth == second.kernel.encoding.bandwidth == 1.0

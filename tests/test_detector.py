@@ -7,6 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from qsift import Detector, InputError
+from qsift.data.layouts import CIC_IDS2017, ZEEK_CONN
+from qsift.data.target import Target
 from qsift.model.balancing import NAMES, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features, Recipe
@@ -205,3 +207,40 @@ def test_false_alarm_threshold():
         quick(max_false_alarms=0.001).fit(table, "verdict")
     with pytest.raises(InputError, match="there are 0"):
         quick().fit(table, "verdict").set_threshold(table, 0.02)
+
+
+def test_a_leak_added_to_a_known_layout(flows):
+    report = quick().fit(flows.with_columns(copy=pl.col("attack_cat")).with_row_index("n")).report_
+    assert (report["left_out"]["copy"], report["left_out"]["n"]) == ("it restates the label", "a row counter")
+
+
+def test_a_class_named_benign_is_never_the_attack():
+    table = unknown_table().with_columns(pl.col("verdict").replace({"Alarm": "Benign", "Quiet": "bad"}))
+    assert quick().fit(table, "verdict").report_["positive"] == "bad"
+
+
+def test_coded_categories_match_however_they_are_written():
+    table = unknown_table().with_columns(code=pl.col("weak").round().abs() / 2)
+    detector = quick(categorical=["code"]).fit(table, "verdict")
+    written = table.with_columns(code="0" + pl.col("code").cast(pl.String).str.replace(".", ",", literal=True))
+    assert detector.score_table(written).equals(detector.score_table(table))
+
+
+def test_a_column_that_is_mostly_damage_is_still_no_category():
+    table = unknown_table()
+    with pytest.raises(InputError, match="column 'weak', row 1"):
+        quick().fit(table.with_columns(table["weak"].cast(pl.String).scatter(range(400), "#VALUE!")), "verdict")
+
+
+def test_layouts_invent_no_labels(flows):
+    zeek = pl.DataFrame(
+        {name: [1, 2, 3] for name in ZEEK_CONN.signature}
+        | {"label": ["Benign", "Malicious", "Malicious"], "detailed-label": ["-", "-", "C&C"]}
+    )
+    assert Target.of(zeek.columns, "detailed-label").labels(zeek).to_list() == ["Benign", "unnamed attack", "C&C"]
+    cic = pl.DataFrame({name: [1, 2, 3] for name in CIC_IDS2017.signature} | {"Label": ["Normal", "DDoS", "-"]})
+    assert Target.of(cic.columns, None).labels(cic.head(2)).to_list() == ["benign", "attack"]
+    with pytest.raises(InputError, match="row 3: the label is missing"):
+        Target.of(cic.columns, None).labels(cic)
+    with pytest.raises(InputError, match="row of totals"):
+        quick().fit(flows.with_columns(flows["label"].clone().scatter(1499, 1020)))

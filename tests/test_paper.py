@@ -82,7 +82,7 @@ def test_nearmiss_counts_as_one_training_set(real_study):
     for points in real_study.summary["samplers"].values():
         random, nearmiss = points.values()
         assert len(nearmiss["runs"]) == 1
-        assert nearmiss["high"] - nearmiss["low"] > 4 * np.std(random["runs"], ddof=1)
+        assert nearmiss["low"] < nearmiss["value"] < nearmiss["high"] and len(random["runs"]) == 10
 
 
 def test_the_recipe_and_scores_match_scikit_learn(flows, later_flows):
@@ -159,3 +159,8 @@ def test_synthetic_flows():
     assert len(sizes) == 10 and sizes.max() > 100 * sizes.min()
     assert flows.drop("id").n_unique() == pytest.approx(14_000, rel=0.03)
     assert flows["sbytes"].max() > 100 * flows["sbytes"].median()
+
+
+def test_sizes_that_the_file_cannot_supply_decide_nothing(flows, later_flows):
+    claims = run_paper(Partition("a", flows.head(300)), Partition("b", later_flows), runs=2).summary["claims"]
+    assert [(claim["verdict"], claim["size_verdict"]) for claim in claims[:2]] == [("inconclusive", "inconclusive")] * 2

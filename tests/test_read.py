@@ -97,6 +97,12 @@ def test_headerless_rows_are_all_kept(read):
     ]
 
 
+def test_odd_cells_do_not_change_how_the_rest_is_read(read):
+    assert read("proto,bytes\ntcp,#VALUE!\nudp,2\nudp,3\n").columns == ["proto", "bytes"]
+    assert read('rate,ports\n1.234,"22,80"\n2.500,"53,80"\n3.125,ssh\n')["rate"].to_list() == [1.234, 2.5, 3.125]
+    assert read("a,b\n1,señal €\n2,x\n3,y\n")["b"][0] == "señal €"
+
+
 def test_repeated_names_and_nested_json(read):
     assert read("a, a,b\n1,2,3\n").columns == ["a", "a.1", "b"]
     assert read('{"id": {"port": 1}}\n{"x": 2}\n').to_dicts() == [
@@ -110,6 +116,10 @@ def test_repeated_names_and_nested_json(read):
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
+        ('a\tb\tc\n1\t"Moz\t2\n3\tx\t4\n5\ty"\t6\n', "swallows the rows"),
+        ("3,4,5\n1,2,3,4,5\n1,2,3,4,5\n", "line 1 has 3 cell(s)"),
+        ("a,b,c\n#1,2,3\n#2,5\n#3,4,5\n", "line 3 has 2 cell(s)"),
+        ('{"a": 1}\n{"a": NaN}\n', "line 2 is not"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "line 4 has 2 cell(s) where the table has 3"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "line 3 has 3 cell(s)"),
         ('a,b\n1,2\n3,"x\n5,6\n7,8\n', "quotation mark"),

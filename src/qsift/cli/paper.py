@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from qsift.study.paper.data import Partition
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report, figures and results.")]
-Runs = Annotated[int, typer.Option(metavar="N", help="Runs of each experiment.")]
+Runs = Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each experiment.")]
 Categorical = Annotated[Literal["proto", "service", "state"], typer.Option(help="The categorical column to keep.")]
 Classes = Annotated[int, typer.Option(metavar="2|10", help="Normal against attack, or the ten categories.")]
 

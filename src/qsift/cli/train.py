@@ -65,6 +65,7 @@ def threshold(
     files: tables.Files,
     max_false_alarms: Annotated[float, typer.Option(metavar="RATE", help=_RATE)],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write; it may be MODEL itself.")],
+    label: tables.Label = None,
     sql: tables.Sql = None,
     as_json: Json = False,
 ) -> None:
@@ -74,6 +75,6 @@ def threshold(
 
     detector = load_model(model)
     tables.check_output(out, tables.paths(files))
-    detector.set_threshold(tables.read(files, sql), max_false_alarms).save(out)
+    detector.set_threshold(tables.read(files, sql), max_false_alarms, label).save(out)
     show({key: detector.report_[key] for key in ("threshold", "promise")}, as_json, promise_text)
     notice(f"Saved {out}")

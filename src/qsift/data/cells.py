@@ -1,5 +1,7 @@
 """What cells mean: missing values, numbers however they are spelled, and categories."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 import polars as pl
@@ -14,7 +16,8 @@ _COMMA_NUMBER = rf"^[-+]?(\d*|[1-9]\d{{0,2}}(\.\d{{3}})+),\d+{_EXPONENT}"
 _POINT_NUMBER = rf"^[-+]?(\d*|[1-9]\d{{0,2}}(,\d{{3}})+)\.\d+{_EXPONENT}"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1,234 and 1.234 can be read both ways
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}([{mark}' \x{{a0}}\x{{202f}}\x{{2019}}]\d{{3}})+([{decimal}]\d+)?$"
-_NUMBER_LIKE = r"^[^\w\s]{0,2}\s?\d[\d.,' ]*([eE][-+]?\d+)?\s?([^\w\s]|[a-zA-Z]{1,3})?$"
+_NUMBER_LIKE = r"^[^\w\s]{0,2}\s?\d[\d.,' ]*([eE][-+]?\d+)?\s?([^\w\s]|[a-zA-Z]{1,7})?$"
+_DIGITS = r"^[-+\d.,eE' \x{a0}\x{202f}\x{2019}]+$"
 _ADDRESS = r"^\d{1,3}(\.\d{1,3}){3}$"
 
 
@@ -36,7 +39,9 @@ class NumberStyle:
         marks = "[,.]" if self.usual else ","
         if self.decimal or not any(column.str.contains(marks).any() for column in text):
             return
-        values = pl.concat([column.unique().str.strip_chars() for column in text])
+        distinct = (column.unique().str.strip_chars() for column in text)
+        numeric = [each for each in distinct if (each.str.contains(_DIGITS) | is_missing(each)).mean() > 0.9]  # type: ignore[operator]
+        values = pl.concat(numeric or [pl.Series(dtype=pl.String)])
         clear = values.filter(~values.str.contains(_EITHER))
         commas, points = (int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER))
         if commas or points:
@@ -98,7 +103,7 @@ def damaged_cell(text: pl.Series, damaged: pl.Series, first_row: int) -> InputEr
     if pl.Series([value.strip()]).str.contains(_EITHER)[0]:
         remedy = "it could mean thousands or decimals, so save the file without thousands separators"
     else:
-        remedy = "mend it in the source, or leave the column out of training"
+        remedy = "mend it, or train with the column under --drop or --categorical"
     others = f" ({len(damaged) - 1:,} more such cells follow)" if len(damaged) > 1 else ""
     return InputError(
         f"column {text.name!r}, row {first_row + damaged[0]}: {value[:60]!r} is not a number{others}; {remedy}"
@@ -114,7 +119,8 @@ def holds_numbers(column: pl.Series) -> bool:
     parsed = values.cast(pl.Float64, strict=False).is_not_null()
     alike = parsed | values.str.contains(_NUMBER_LIKE)
     if parsed.any():
-        return bool(alike.sum() * 2 > len(values))
+        alike |= values.str.contains(r"^#.*[!?#]$")  # a spreadsheet's errors
+        return bool(alike.sum() * 2 > len(values) or values.filter(parsed).n_unique() > max(20, values.n_unique() / 10))
     alike &= ~values.str.contains(_ADDRESS)
     decimals = values.str.contains(_COMMA_NUMBER).all()
     return bool(decimals or (alike.sum() * 2 > len(values) and values.n_unique() > 20))
@@ -138,14 +144,14 @@ def category_key(value: object, keep_case: bool = False) -> str:
     >>> {category_key(value) for value in (" TCP", "tcp")}, {category_key(value) for value in (6, "6.0")}
     ({'tcp'}, {'6'})
     """
-    text = " ".join(str(value).split())
+    text = " ".join(unicodedata.normalize("NFKC", str(value)).split())
     if (key := text.casefold()) in MISSING:
         return ""
     if keep_case:
         return text
-    key = _TRUTH.get(key, key)
-    try:
-        number = float(key) if "." in key else None
-    except ValueError:
-        return key
-    return str(int(number)) if number is not None and number.is_integer() else key
+    if re.fullmatch(r"[-+]?[0-9]{1,18}", key):
+        return str(int(key))
+    if re.fullmatch(r"[-+]?([0-9]*[.,])?[0-9]+(e[-+]?[0-9]+)?", key) and not key.isdecimal():
+        number = float(key.replace(",", "."))
+        return str(int(number) if number.is_integer() else number)
+    return _TRUTH.get(key, key)

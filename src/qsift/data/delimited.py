@@ -88,13 +88,15 @@ def _parse_line_by_line(block: bytes, preamble: Preamble, lines_before: int) -> 
     rows, line = [], lines_before + 1
     try:
         for row in reader:
-            comment = row and row[0].startswith("#") and (preamble.zeek or len(row) != width)
+            comment = row and row[0].startswith("#") and (preamble.zeek or (len(row) != width and row[0][1:2] in " #"))
             if not comment and "".join(row).strip():
                 if len(row) < width or "".join(row[width:]).strip():
                     raise InputError(
                         f"line {line} has {len(row)} cell(s) where the table has {width}; it starts "
                         f"{preamble.separator.join(row)[:40]!r}. Mend or remove that line"
                     )
+                if any("\n" in cell and cell.count(preamble.separator) >= max(1, width - 1) for cell in row):
+                    raise csv.Error("it swallows the rows after it")
                 rows.append(row[:width])
             line = lines_before + reader.line_num + 1
     except csv.Error as error:

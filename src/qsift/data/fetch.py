@@ -52,6 +52,8 @@ def fetch(download: Download, mirror: str | None = None, cache: Path | None = No
     """The paths of the data set's files, downloading those that the cache lacks or holds damaged."""
     folder = Path(cache or os.environ.get("QSIFT_CACHE") or pooch.os_cache("qsift")).expanduser() / download.name
     address = (mirror or os.environ.get("QSIFT_MIRROR") or download.address).rstrip("/")
+    if not address.startswith(("http://", "https://")):
+        raise InputError(f"the mirror {address!r} must start with http:// or https://")
     pooch.get_logger().setLevel("WARNING")
     for name, checksum in download.files.items():
         if not (folder / name).is_file() or sha256(folder / name) != checksum:

@@ -1,6 +1,7 @@
 """Where the table starts in a text file, and what its columns are called."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -48,21 +49,26 @@ def read_preamble(text: str) -> Preamble:
     body = [row for _, row in rows if len(row) == width]
     numeric = [_holds_numbers([row[column] for row in body[1:] or body]) for column in range(width)]
     full = next((i for i, (_, row) in enumerate(rows) if _fills(row, width)), 0)
-    header = None
-    for index in range(full, len(rows)):  # of several rows of text, the one next to the numbers
-        if _is_header(rows[index][1], numeric):
-            header = index if _fills(rows[index][1], width) or header is None else header
-        elif _fills(rows[index][1], width) or _is_data(rows[index][1], numeric):
-            break
-        if not any(numeric):  # where all is text, data looks like a header too
-            break
+    header = full if _is_header(rows[full][1], numeric) else None
+    if header is not None and any(numeric) and full + 1 < len(rows):  # a row of group titles may span the names
+        above, below = ([cell for cell in rows[index][1] if cell.strip()] for index in (full, full + 1))
+        if len(set(above)) < len(set(below)) - 1 and all(kind is False for kind in _kinds(below)):
+            header += 1
     if header is None:
         first = next((i for i, (_, row) in enumerate(rows[:full]) if _is_data(row, numeric)), full)
+        _report_skipped(rows[:first], separator)
         return Preamble(rows[first - 1][0] if first else 0, separator, tidy_names(names_for(body) or [""] * width))
+    _report_skipped(rows[:header], separator)
     end, row = rows[header]
     if len(row) == width - 1:  # a separator ends each line of data, or R has left its row names unnamed
         row = ["", *row] if any(cells[-1].strip() for cells in body) else [*row, ""]
     return Preamble(end, separator, tidy_names(row), row)
+
+
+def _report_skipped(rows: list[tuple[int, list[str]]], separator: str) -> None:
+    if rows:
+        start = separator.join(rows[0][1])[:40]
+        logging.getLogger("qsift").warning("Skipped %d line(s) above the table, starting %r.", len(rows), start)
 
 
 def _separator(lines: list[str]) -> str:
@@ -105,5 +111,8 @@ def _is_header(row: list[str], numeric: list[bool]) -> bool:
 
 
 def _is_data(row: list[str], numeric: list[bool]) -> bool:
+    """A number in a number column or, in a line that was cut, several numbers."""
     kinds = _kinds(row)
-    return len(row) == len(numeric) and any(kind and number for kind, number in zip(kinds, numeric, strict=True))
+    if len(row) != len(numeric):
+        return kinds.count(True) > 2
+    return any(kind and number for kind, number in zip(kinds, numeric, strict=True))

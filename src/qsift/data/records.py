@@ -39,10 +39,12 @@ def _parse_lines(block: bytes, lines_before: int) -> pl.DataFrame:
     except pl.exceptions.PolarsError as error:
         for number, line in enumerate(block.split(b"\n"), start=lines_before + 1):
             try:
-                if line.strip() and not isinstance(json.loads(line), dict):
+                if line.strip() and not isinstance(json.loads(line, parse_constant=int), dict):
                     raise ValueError("it is no object")
             except ValueError as cause:
-                raise InputError(f"line {number} is not one whole JSON object; write one object a line") from cause
+                raise InputError(
+                    f"line {number} is not one whole JSON object; write one a line, and null for NaN"
+                ) from cause
         raise InputError(f"its JSON objects do not make a table: {error}") from error
 
 

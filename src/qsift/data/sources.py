@@ -107,7 +107,9 @@ def _utf8_blocks(stream: IO[bytes]) -> Iterator[bytes]:
             continue
         if decoder is None:
             end = block.rfind(b"\n") if len(block) == BLOCK_BYTES else len(block)  # not within a character
-            match = from_bytes(block[: end + end % 2], cp_isolation=_ENCODINGS, threshold=1.0).best()
+            matches = from_bytes(block[: end + end % 2], cp_isolation=_ENCODINGS, threshold=100)
+            # On a short file the library may rank another reading above valid UTF-8.
+            match = min(matches, key=lambda each: each.encoding != "utf_8" or "\0" in str(each), default=None)
             if match is None or "\0" in str(match):
                 raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, nor a workbook")
             decoder = codecs.getincrementaldecoder(match.encoding)()

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from qsift.data.cells import category_key, text_of
+from qsift.data.cells import category_key, is_missing, text_of
 from qsift.data.layouts import recognise
-from qsift.data.names import find_column, listing, match_columns
+from qsift.data.names import find_column, listing, match_columns, name_key
 from qsift.runtime.errors import InputError
 
 ATTACK = "attack"
+BENIGN_WORDS = ("benign", "normal")
+_NO_VERDICT = ("", "-", "unknown", "unlabeled", "unlabelled")
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,28 @@ class Target:
         if column.dtype.is_float() and (column.drop_nulls().fill_nan(0) % 1 == 0).all():
             column = column.fill_nan(None).cast(pl.Int64, strict=False)
         if not column.dtype.is_integer() and column.dtype != pl.Boolean:
-            column = self._merge_spellings(text_of(column))
+            column = self._merge_spellings(self._name_blank_attacks(text_of(column), table))
         if column.has_nulls():
             raise InputError(
                 f"column {column.name!r}, row {column.is_null().arg_true()[0] + 1}: the label is missing "
                 f"({column.null_count():,} in all); label those rows or leave them out, for example with --sql"
             )
+        layout = recognise(table.columns)
+        if layout and name_key(self.column) == layout.label and column.n_unique() > 2 and column.dtype.is_integer():
+            raise InputError(
+                f"column {column.name!r} should hold 0 and 1 in the {layout.name} layout, but has "
+                f"{listing(column.unique().sort().to_list(), 5)}; is there a row of totals? Else rename the column"
+            )
         return column
+
+    def _name_blank_attacks(self, text: pl.Series, table: pl.DataFrame) -> pl.Series:
+        """A blank category stands for benign, but not on a row that the binary label calls an attack."""
+        binary = [column for column in self.known_columns(table.columns).values() if column != text.name]
+        if "" not in self.spellings or not binary:
+            return text
+        verdicts = text_of(table[binary[0]]).fill_null("")
+        attacks = [each for each in verdicts.unique() if label_key(each) not in ("0", "f", *BENIGN_WORDS, *_NO_VERDICT)]
+        return text.clone().scatter((is_missing(text) & verdicts.is_in(attacks)).arg_true(), "unnamed attack")
 
     def _merge_spellings(self, text: pl.Series) -> pl.Series:
         text = text.fill_null("")
@@ -76,7 +93,11 @@ class Target:
         for written in counts["text"]:
             spelled = self.spellings.get(category_key(written), " ".join(written.split()))
             key = label_key(spelled)
-            if self.collapse_to and key and key != self.collapse_to:
+            if self.collapse_to and key in _NO_VERDICT:
+                key = ""
+            elif self.collapse_to and key in (*BENIGN_WORDS, "none"):
+                spelled, key = spelled if key == self.collapse_to else self.collapse_to, self.collapse_to
+            elif self.collapse_to:
                 spelled = key = ATTACK
             merged[written] = usual.setdefault(key, spelled) if key else None
         return text.replace_strict(merged, return_dtype=pl.String)

@@ -42,6 +42,8 @@ class Predictions:
         values = confusion_scores(confusion, self.positive)
         for name in ("roc_auc", "pr_auc"):
             values[name] = np.mean([getattr(each, name)() for each in ranked] or [np.nan], axis=0)
+        if self.positive is not None and not confusion[..., self.positive, :].any():
+            values["recall"] = values["f1"] = np.array(np.nan)
         values["false_alarm_rate"] = np.array(np.nan)
         if self.benign is not None:
             benign = confusion[..., self.benign, :]

@@ -1,5 +1,6 @@
 """From a table's columns, found by name, to a matrix of raw numbers and category codes."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -105,6 +106,8 @@ def is_matrix(X: Any) -> bool:
 
 def as_table(X: Any) -> pl.DataFrame:
     """A Polars or pandas frame, a mapping of columns or a matrix as a Polars frame."""
+    if isinstance(X, str | os.PathLike):
+        raise InputError(f"expected a table, not a file name; read it first with read_table({os.fspath(X)!r})")
     if issparse(X):
         raise InputError("sparse input is not supported; pass a dense array or a frame")
     if isinstance(X, pl.LazyFrame):

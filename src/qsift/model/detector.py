@@ -1,5 +1,6 @@
 """The whole pipeline, from a table to predictions, as one estimator."""
 
+import logging
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from qsift.data.target import label_key
+from qsift.data.target import Target, label_key
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, raw_matrix
 from qsift.model.evaluation import evaluate
@@ -120,6 +121,8 @@ class Detector(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on a frame or matrix. `y` is the labels, or the name of their column; a known layout needs neither."""
         plan, table = self.training_plan(), _with_rows(as_table(X))
+        if isinstance(y, int) and hasattr(X, "iloc") and y in X.columns:  # pandas' own numbering starts at 0
+            y = list(X.columns).index(y) + 1
         labels = read_labels(table, label_vector(y, table.height) if is_matrix(X) and y is None else y)
         with progress("Training", show=self.verbose) as bar, serial_blas():
             roles(labels, None, self.positive)  # a fault in the labels is the first thing to hear of
@@ -187,21 +190,22 @@ class Detector(ClassifierMixin, BaseEstimator):
     def evaluate(self, X: Any, y: Any = None, attack_rate: float = 0.01) -> dict[str, Any]:
         """What `qsift evaluate --json` prints. Without `y`, labels are found as they were in training."""
         table = _with_rows(self._table(X))
-        target = self.pipeline_.target
-        if y is None and target is not None:
-            classes, codes = target.classes(table)
-        else:
-            classes, codes, _ = read_labels(table, y, like=target)
-        return evaluate(self.pipeline_, table, classes, codes, attack_rate)
+        return evaluate(self.pipeline_, table, *self._labels(table, y), attack_rate)
 
-    def set_threshold(self, benign: Any, max_false_alarms: float) -> Self:
+    def _labels(self, table: pl.DataFrame, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        target = self.pipeline_.target
+        return target.classes(table) if y is None and target else read_labels(table, y, like=target)[:2]
+
+    def set_threshold(self, benign: Any, max_false_alarms: float, y: Any = None) -> Self:
         """Certify a new threshold on benign rows, without retraining. If they have labels, attacks are skipped."""
         table = _with_rows(self._table(benign))
         raw, target = raw_matrix(self.pipeline_.columns, table), self.pipeline_.target
-        if target is not None and target.is_in(table):
+        if y is not None or (target.is_in(table) if target else Target.known_columns(table.columns)):
             wanted = label_key(self.classes_[benign_of(self.pipeline_.classes)])
-            classes, codes = target.classes(table)
+            classes, codes = self._labels(table, y)
             raw = raw[np.array([label_key(label) == wanted for label in classes])[codes]]
+        else:
+            logging.getLogger("qsift").warning("No label column is known, so all %d rows count as benign.", len(raw))
         return self._adopt(with_threshold(self.pipeline_, raw, max_false_alarms), self.report_)
 
     def save(self, path: PathLike) -> None:

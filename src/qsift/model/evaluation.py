@@ -121,9 +121,7 @@ def _recall_by_category(
     layout = recognise(table.columns)
     names, codes, counted = labels, y, np.ones(len(y), dtype=bool)
     if positive is not None and layout and match_columns(table.columns, [layout.category]):
-        kinds, codes = Target(layout.category, {**layout.spellings, "": "(not named)", "-": "(not named)"}).classes(
-            table
-        )
+        kinds, codes = Target(layout.category, {"": "unnamed attack", **layout.spellings}).classes(table)
         names, counted = kinds.tolist(), y != benign
     rows = np.bincount(codes[counted], minlength=len(names))
     hits = np.bincount(codes[counted], (y == predicted)[counted], len(names))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from qsift.data.cells import is_missing, text_of
+from qsift.data.cells import is_missing
 from qsift.data.layouts import recognise
 from qsift.data.target import Target
 from qsift.model.labelled import read_labels
@@ -56,7 +56,7 @@ def _describe(cells: pl.Series, screened: Screened, label: str | None) -> dict[s
         numbers = cells.cast(pl.Float64)
         missing, infinite = numbers.fill_nan(None).null_count(), int(numbers.is_infinite().sum())
     else:
-        missing = int(is_missing(text_of(cells)).sum()) if not cells.dtype.is_nested() else cells.null_count()
+        missing = int(is_missing(cells).sum()) if cells.dtype == pl.String else cells.null_count()
     return {
         "name": cells.name,
         "type": "number" if (used.levels is None if used else cells.dtype.is_numeric()) else "category",

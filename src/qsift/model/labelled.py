@@ -8,14 +8,13 @@ import polars as pl
 
 from qsift.data.layouts import Layout
 from qsift.data.names import listing, match_columns
-from qsift.data.target import Target, label_key
+from qsift.data.target import BENIGN_WORDS, Target, label_key
 from qsift.model.columns import as_table
 from qsift.model.pipeline import Classes
 from qsift.runtime.checks import encode_labels, label_vector
 from qsift.runtime.errors import InputError, TooLargeError
 
 MAX_CLASSES = 100
-_BENIGN_WORDS = ("benign", "normal")
 
 
 class Labels(NamedTuple):
@@ -53,7 +52,7 @@ def read_labels(table: pl.DataFrame, y: Any, like: Target | None = None) -> Labe
 
 
 def roles(labels: Labels, layout: Layout | None, positive: Any) -> Classes:
-    """Which class is the attack and which is benign: as the user or the layout says, else by rarity."""
+    """Which class is the attack and which is benign: as the user, the layout or their names say, else by rarity."""
     classes, column = labels.classes.tolist(), f"the label {labels.target.column!r}" if labels.target else "y"
     if len(classes) < 2:
         raise InputError(
@@ -61,14 +60,14 @@ def roles(labels: Labels, layout: Layout | None, positive: Any) -> Classes:
         )
     labels.check_count()
     keys = [label_key(label) for label in classes]
-    known = (label_key(layout.benign), *_BENIGN_WORDS, "0", "f") if layout else ()
+    known = (label_key(layout.benign), *BENIGN_WORDS, "0", "f") if layout else BENIGN_WORDS
     if len(classes) > 2:
         if positive is not None:
             raise InputError(f"a positive class needs two classes, but {column} has {len(classes)}")
         return Classes(
             labels.classes,
             None,
-            next((keys.index(key) for key in (*known[:1], *_BENIGN_WORDS) if key in keys), None),
+            next((keys.index(key) for key in (*known[:1], *BENIGN_WORDS) if key in keys), None),
         )
     if positive is not None:
         unquoted = [key.strip("'") for key in keys]

@@ -13,10 +13,10 @@ from qsift.model.columns import Column, category_column, raw_matrix
 from qsift.model.relevance import counts_by_class
 from qsift.runtime.errors import InputError
 
-_COUNTER_NAMES = {"id", "index", "row", "rowid", "rownumber", "no", "#", "unnamed:0"}
+_COUNTER_NAMES = {"id", "index", "row", "rowid", "rownumber", "no", "#", "unnamed:0", "indexlevel0"}
 _FEWEST_ROWS = 20  # in fewer, a column looks like a counter or a label by chance
 
-Names = Iterable[str | int] | str | None
+Names = Iterable[str | int] | str | int | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def screen(
 ) -> Screened:
     """Leave out what the layout or the user names, and what can be seen to leak or to say nothing."""
     keep, drop, categorical = (
-        {find_column(table.columns, name) for name in ([names] if isinstance(names, str) else names or ())}
+        {find_column(table.columns, name) for name in ([names] if isinstance(names, str | int) else names or ())}
         for names in (choices.keep, choices.drop, choices.categorical)
     )
     if label in keep:
@@ -53,6 +53,7 @@ def screen(
     layout = recognise(table.columns)
     reasons = dict.fromkeys(drop, "dropped on request")
     numeric: Iterable[str] = ()
+    vouched: Iterable[str] = ()  # the layout's own features, which are not searched for leaks
     keep_case: Iterable[str] = ()
     if layout:
         named = {
@@ -62,6 +63,7 @@ def screen(
         reasons |= {ours: named[name] for name, ours in match_columns(table.columns, named).items() if ours not in keep}
         categorical |= set(match_columns(table.columns, layout.categorical).values())
         numeric = match_columns(table.columns, layout.features).values()
+        vouched = match_columns(table.columns, {*layout.features, *layout.signature, *layout.categorical}).values()
         keep_case = match_columns(table.columns, layout.case_sensitive).values()
     columns = [
         Column(name)
@@ -72,7 +74,9 @@ def screen(
     ]
     raw = raw_matrix(columns, table)
     for column, values in zip(columns, raw.T, strict=True):
-        if column.name not in keep and (reason := _objection(column, values, table, y, find_leaks and not layout)):
+        if column.name not in keep and (
+            reason := _objection(column, values, table, y, find_leaks and column.name not in vouched)
+        ):
             reasons[column.name] = reason
     used = [index for index, column in enumerate(columns) if column.name not in reasons]
     left_out = {name: reasons[name] for name in table.columns if name in reasons and name != label}

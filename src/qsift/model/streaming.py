@@ -1,6 +1,8 @@
 """Scoring files of any size, a batch at a time."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby
 
 import polars as pl
 
@@ -18,17 +20,10 @@ def score_batches(
 ) -> Iterator[pl.DataFrame]:
     """Each batch's `carried` columns, as written, with its predictions and scores."""
     wanted = [*(column.name for column in pipeline.columns), *carried]
-    never_seen = dict.fromkeys(wanted)
     names: list[str] | None = None
-    for batch in batches:
+    for batch in _with_absent_keys(batches, wanted):
         with naming(batch.source):
             cells = batch.cells
-            present = match_columns(cells.columns, wanted)
-            if batch.sparse:  # a key that a stretch of records lacks is a missing value
-                cells = cells.with_columns(
-                    pl.lit(None).alias(name) for name in dict.fromkeys(wanted) if name not in present
-                )
-            never_seen = {name: None for name in never_seen if batch.sparse and name not in present}
             raw = raw_matrix(pipeline.columns, cells, batch.style, batch.first_row)
             kept = [cells[find_column(cells.columns, name)] for name in carried]
         names = names or tidy_names(["prediction", "score", *(each.name for each in kept)])
@@ -40,5 +35,15 @@ def score_batches(
                 *pipeline.score_table(raw),
             ]
         )
-    if never_seen:
-        raise InputError(f"no record has {listing(list(never_seen))}, which the model or --id needs")
+
+
+def _with_absent_keys(batches: Iterable[Batch], wanted: list[str]) -> Iterator[Batch]:
+    """A key that a stretch of JSON records lacks is a missing value; one that a whole file lacks is an error."""
+    for source, of_one_file in groupby(batches, key=lambda batch: batch.source):
+        never_seen = set(wanted)
+        for batch in of_one_file:
+            absent = set(wanted) - set(match_columns(batch.cells.columns, wanted)) if batch.sparse else set()
+            never_seen &= absent
+            yield replace(batch, cells=batch.cells.with_columns(pl.lit(None).alias(name) for name in sorted(absent)))
+        if never_seen:
+            raise InputError(f"{source}: no record has {listing(sorted(never_seen))}, which the model or --id needs")

@@ -98,8 +98,8 @@ def _merit(folds: list[_Fold], class_scores: list[np.ndarray]) -> dict[str, floa
         ).scores()
         for (_, _, held), each in zip(folds, class_scores, strict=True)
     ]
-    # Among many classes, a lucky hit in a tiny one moves balanced accuracy by points; macro-F1 sees its price.
-    names = ["balanced_accuracy", "roc_auc"] + ["macro_f1"] * (class_scores[0].shape[1] > 2)
+    # Among many classes, scores are mostly votes, and their ROC-AUC favours settings that classify worse.
+    names = ["balanced_accuracy", "roc_auc" if class_scores[0].shape[1] == 2 else "macro_f1"]
     means = {name: float(np.mean([each[name] for each in scores])) for name in names}
     return means | {"merit": round(sum(means.values()) / len(means), 9)}
 

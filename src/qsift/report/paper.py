@@ -37,10 +37,11 @@ def verdicts_for_terminal(summary: dict[str, Any]) -> Group:
         parts.append(Text("The data is synthetic: these verdicts say nothing about the paper.", "bold"))
     for number, claim in enumerate(summary["claims"], start=1):
         heading = Text.assemble(
-            f"\n{number}. {claim['statement']}\n   ", (claim["verdict"], f"bold {_COLOURS[claim['verdict']]}")
+            f"\n{number}. {claim['statement']}\n   Direction: ",
+            (claim["verdict"], f"bold {_COLOURS[claim['verdict']]}"),
         )
         if size := claim["size_verdict"]:
-            heading.append_tokens([(" in direction; its size: ", None), (size, f"bold {_COLOURS[size]}")])
+            heading.append_tokens([(". Size: ", None), (size, f"bold {_COLOURS[size]}")])
         heading.append(f"\n   (column order alone moves an effect by up to {claim['column_order_shift']:.1%})", "dim")
         effects = Table.grid(padding=(0, 1))
         for effect in claim["effects"]:

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from qsift.balance.random import RandomSampler
 from qsift.model.balancing import undersampler
 from qsift.model.registry import kernel_named
 from qsift.runtime.progress import Progress
@@ -41,7 +42,12 @@ def draw(sample: Sample, data: Dataset) -> np.ndarray | slice:
     """The training rows of a sample."""
     if sample.sampler == "none":
         return slice(None)
-    return undersampler(sample.sampler, sample.per_class, sample.seed).fit(data.X, data.y).sample_indices_
+    sampler = undersampler(sample.sampler, sample.per_class, sample.seed)
+    if sample.half is None:
+        return sampler.fit(data.X, data.y).sample_indices_
+    halves = dict(enumerate((np.bincount(data.y) + 1) // 2))
+    rows = RandomSampler(halves, sample.half).fit(data.X, data.y).sample_indices_
+    return rows[sampler.fit(data.X[rows], data.y[rows]).sample_indices_]
 
 
 def effort(trial: Trial, data: Dataset) -> float:

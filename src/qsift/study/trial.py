@@ -12,6 +12,7 @@ class Sample:
     sampler: str = "none"
     per_class: int | None = None
     seed: int = 0
+    half: int | None = None  # the seed of a random half of each class, if the sampler sees only that
 
 
 @dataclass(frozen=True)

@@ -14,25 +14,33 @@ _TIE_BREAK = 1e-6
 
 
 def fit_sigmoid(pair: Pair, C: float, full: Solution, settings: Settings) -> tuple[float, float]:
-    """Slope and offset of the first class's log-odds, from decisions on rows that were held out."""
-    # A pair lists one class and then the other, each in hash order, so this deals out stratified random folds.
-    folds = np.arange(len(pair.y)) % _FOLDS
-    decisions = np.empty(len(pair.y))
-    for fold in range(min(_FOLDS, len(folds))):
-        kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+    """Slope and offset of the first class's log-odds, from decisions on rows that were held out.
+
+    A merged row's copies are dealt across the folds. Holding them all out at once would leave the same row
+    with its rarer label in training, and turn the decisions the wrong way.
+    """
+    copies = np.clip(np.rint(pair.copies), 1, 1e12).astype(np.int64)
+    ends = np.cumsum(copies)  # rows come class by class in hash order, so the folds are stratified and random
+    rough = replace(settings, tol=max(settings.tol, 1e-3))
+    parts = []
+    for fold in range(_FOLDS):
+        share = ((ends + fold) // _FOLDS - (ends - copies + fold) // _FOLDS) / copies
+        kept, held = np.flatnonzero(share < 1), np.flatnonzero(share)
         alpha, solution = full.alpha, full
         if len(np.unique(pair.y[kept])) == 2:  # a class of one row cannot be held out
-            rough = replace(settings, tol=max(settings.tol, 1e-3))
-            solution = next(solve(pair.operator.restrict(kept), pair.y[kept], pair.weights[kept], [C], rough))
+            weights = (pair.weights * (1 - share))[kept]
+            solution = next(solve(pair.operator.restrict(kept), pair.y[kept], weights, [C], rough))
             alpha = np.zeros(len(pair.y))
             alpha[kept] = solution.alpha
-        decisions[held] = pair.operator.product(alpha, held) + solution.intercept
-    return _platt(decisions, pair.y > 0, pair.weights)
-
-
-def _platt(decisions: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+        parts.append((pair.operator.product(alpha, held) + solution.intercept, held, share[held]))
+    decisions, rows, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
     # Platt's targets stop short of 0 and 1, which keeps the slope finite when the classes are separable.
-    targets = np.where(positive, 1 - 1 / (positive.sum() + 2), 1 / ((~positive).sum() + 2))
+    first = pair.y > 0
+    targets = np.where(first, 1 - 1 / (copies[first].sum() + 2), 1 / (copies[~first].sum() + 2))
+    return _platt(decisions, targets[rows], pair.weights[rows] * shares)
+
+
+def _platt(decisions: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     weights = weights / weights.sum()
     centre, scale = decisions.mean(), max(decisions.std(), 1e-9)
     standard = (decisions - centre) / scale

@@ -102,7 +102,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on all rows. If it fails or is interrupted, the estimator stays as it was."""
-        (fitted,) = self.path(X, y, [self.C], sample_weight)
+        (fitted,) = self._fit_each(X, y, [self.C], sample_weight)
         fitted.C = self.C
         self.__dict__ = fitted.__dict__
         return self
@@ -112,6 +112,12 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
 
         Rows are merged and simulated once, and each solution starts from that for the next smaller C.
         """
+        models = self._fit_each(X, y, np.atleast_1d(Cs) if np.isscalar(Cs) else Cs, sample_weight)
+        for model in models:
+            model.kernel = clone(self.kernel)
+        return models
+
+    def _fit_each(self, X: Any, y: Any, Cs: Iterable[Any], sample_weight: Any) -> list[Self]:
         Cs = [positive_number("C", C) for C in Cs]
         if not Cs:
             raise InputError("Cs is empty; give at least one value of C")
@@ -128,7 +134,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         with progress("Fitting", show=self.verbose) as bar, serial_blas():
             settings = self._settings(len(X), bar)
             kernel = clone(self.kernel).fit(X, y, targets.sample_weight)
-            training = TrainingSet(kernel, X, targets.codes, targets.weights)
+            training = TrainingSet(kernel, X, targets)
 
             def fit_pair(pair: Pair) -> dict[float, _PairFit]:
                 solutions = solve(pair.operator, pair.y, pair.weights, ascending, settings)
@@ -144,7 +150,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         return Settings(
             tol=positive_number("tol", self.tol),
             max_steps=max(10**7, 100 * n_rows) if self.max_iter is None else whole_number("max_iter", self.max_iter),
-            memory_bytes=positive_number("cache_size", self.cache_size) * 2**20,
+            memory_bytes=min(positive_number("cache_size", self.cache_size), 2**40) * 2**20,
             report=lambda n, violation: bar.update(note=f"working on {n:,} rows, violation {violation:.2g}"),
         )
 

@@ -1,10 +1,10 @@
 """Checking the labels and weights of a training set."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_array
-from sklearn.utils.class_weight import compute_class_weight
 
 from qsift.runtime.checks import encode_labels
 from qsift.runtime.errors import InputError, TooLargeError
@@ -29,9 +29,7 @@ def check_targets(y: np.ndarray, class_weight: Any, sample_weight: Any) -> Targe
         raise TooLargeError(
             f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}; is it really the label?"
         )
-    per_class = np.ones(len(classes))
-    if class_weight is not None:
-        per_class = _usable("class_weight", compute_class_weight(class_weight, classes=classes, y=y))
+    per_class = _usable("class_weight", _class_weights(class_weight, classes.tolist(), np.bincount(codes)))
     weights = per_class[codes]
     if sample_weight is not None:
         if np.isscalar(sample_weight):
@@ -50,6 +48,18 @@ def check_targets(y: np.ndarray, class_weight: Any, sample_weight: Any) -> Targe
         )
     renumbered = np.where(present, np.cumsum(present) - 1, -1)[codes]
     return Targets(classes[present], renumbered, per_class[present], sample_weight, weights)
+
+
+def _class_weights(class_weight: Any, classes: list[Any], sizes: np.ndarray) -> np.ndarray:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return sizes.sum() / (len(sizes) * sizes)
+    given = {} if class_weight is None else class_weight
+    if not isinstance(given, Mapping):
+        raise InputError(f"class_weight must be 'balanced' or a mapping from class to weight, got {given!r}")
+    # A fold of a cross-validation may lack a class, so a stray key is a mistake only if a class has none.
+    if (stray := [key for key in given if key not in classes]) and any(label not in given for label in classes):
+        raise InputError(f"class_weight names {stray[0]!r}, which is not in y; the classes are {classes}")
+    return np.array([given.get(label, 1.0) for label in classes], dtype=np.float64)
 
 
 def _usable(name: str, weights: np.ndarray) -> np.ndarray:

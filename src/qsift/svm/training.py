@@ -14,6 +14,7 @@ from qsift.runtime.distinct import distinct_rows
 from qsift.runtime.memory import require_memory
 from qsift.runtime.threads import map_tiles, parallel_map, thread_count
 from qsift.svm.dense import BYTES_PER_ENTRY
+from qsift.svm.inputs import Targets
 
 Result = TypeVar("Result")
 _SOLVER_BYTES_PER_ROW = 200
@@ -26,6 +27,7 @@ class Pair:
     operator: KernelOperator
     y: np.ndarray  # +1 for the first class, -1 for the second
     weights: np.ndarray
+    copies: np.ndarray  # the summed sample weights, without the class weights
 
 
 class TrainingSet:
@@ -34,12 +36,14 @@ class TrainingSet:
     Merged rows are ordered by their values, so the order of the caller's rows cannot change the model.
     """
 
-    def __init__(self, kernel: Kernel, X: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(self, kernel: Kernel, X: np.ndarray, targets: Targets) -> None:
+        classes, weights = targets.codes, targets.weights
         first, self._merged_into = distinct_rows(X, classes)
         self._row_classes, self._row_weights = classes, weights
         self.classes = classes[first]
         self.n_classes = int(classes.max()) + 1
         self.weights = np.bincount(self._merged_into, weights)
+        self._copies = np.bincount(self._merged_into, targets.sample_weight)
         self.kernel = kernel
         self.prepared = _prepare(kernel, X, first)
         self._members = [np.flatnonzero((self.classes == c) & (self.weights > 0)) for c in range(self.n_classes)]
@@ -55,7 +59,9 @@ class TrainingSet:
         def run(pair: tuple[int, int]) -> Result:
             rows = self.members(pair)
             y = np.where(self.classes[rows] == pair[0], 1.0, -1.0)
-            return function(Pair(KernelOperator(self.kernel, self.prepared, rows), y, self.weights[rows]))
+            return function(
+                Pair(KernelOperator(self.kernel, self.prepared, rows), y, self.weights[rows], self._copies[rows])
+            )
 
         def is_small(pair: tuple[int, int]) -> bool:
             size = len(self._members[pair[0]]) + len(self._members[pair[1]])

@@ -1,7 +1,7 @@
 """Which trials the paper's experiments need."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,11 @@ class Plan:
         for model in MODELS:
             for size in self.sizes:
                 yield from (Entry(3, run, Trial(model, sample)) for run, sample in enumerate(self.random_samples(size)))
+
+    def nearmiss_on_halves(self, model: str) -> list[Trial]:
+        """NearMiss-3 on random halves of the training rows, whose scatter is how much it owes to this file."""
+        seeds = (self.seed_for("half", run) for run in range(min(self.runs, 10)))
+        return [Trial(model, replace(NEARMISS, half=seed)) for seed in seeds]
 
     def column_orders(self) -> list[int | None]:
         """The file's own order, then the seeds of the shuffles."""

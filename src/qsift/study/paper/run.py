@@ -51,8 +51,11 @@ def run_paper(
     reordered = [
         t for o in plan.column_orders() for m in MODELS for s in (*SIZES, None) for t in plan.reordered(m, s, o)
     ]
+    halves = [trial for model in MODELS for trial in plan.nearmiss_on_halves(model)]
     on_full, on_few = Dataset(data.X, data.y, full.X), Dataset(data.X, data.y, few.X)
-    total = sum(effort(t, on_full) for t in {e.trial for e in entries}) + sum(effort(t, on_few) for t in set(reordered))
+    total = sum(effort(t, on_full) for t in {*halves, *(e.trial for e in entries)}) + sum(
+        effort(t, on_few) for t in set(reordered)
+    )
 
     with (
         progress("Synthetic study" if synthetic else "The paper's study", total, show_progress) as bar,
@@ -60,7 +63,8 @@ def run_paper(
     ):
         outcomes = run_trials((entry.trial for entry in entries), on_full, _subset_scorer(plan, entries, full), bar)
         by_order = run_trials(reordered, on_few, lambda _, scores: few.balanced_f1_of(scores), bar)
-        findings = Findings(plan, full, outcomes, by_order)
+        on_halves = run_trials(halves, on_full, lambda _, scores: full.balanced_f1_of(scores), bar)
+        findings = Findings(plan, full, outcomes, by_order, on_halves)
         summary = {
             "synthetic": synthetic,
             **findings.summary(),

@@ -19,7 +19,12 @@ class Findings:
     """F1 for each model and sample size, with draws that carry both training-sample and test-row uncertainty."""
 
     def __init__(
-        self, plan: Plan, rows: TestRows, outcomes: dict[Trial, Outcome], by_order: dict[Trial, float]
+        self,
+        plan: Plan,
+        rows: TestRows,
+        outcomes: dict[Trial, Outcome],
+        by_order: dict[Trial, float],
+        on_halves: dict[Trial, float],
     ) -> None:
         self._plan, self._outcomes = plan, outcomes
         rng = np.random.default_rng(plan.seed_for("intervals"))
@@ -31,11 +36,12 @@ class Findings:
                 blocks = [outcome.blocks for outcome in self._of(model, size)]
                 runs = self._runs[model, size] = np.array([rows.balanced_f1(each.sum(axis=1)) for each in blocks])
                 resampled = np.mean([rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0)
-                # NearMiss-3 picks one training set however often it runs, so it counts as one random draw would.
-                noise = (
-                    random_noise.of_mean(runs) if size else nearmiss_noise.of_one_run(self._runs[model, COMPARED_SIZE])
-                )
-                self._draws[model, size] = resampled + noise
+                if size is None:  # one training set however often it runs, so its error is that of a single run
+                    noise = nearmiss_noise.of_one_run(np.array([on_halves[t] for t in plan.nearmiss_on_halves(model)]))
+                else:
+                    noise = random_noise.of_mean(runs)
+                too_few = (size or COMPARED_SIZE) > plan.largest  # the file cannot supply this size
+                self._draws[model, size] = resampled + (np.nan if too_few else noise)
         self._means = {cell: runs.mean() for cell, runs in self._runs.items()}
         self._orders: list[Table] = [
             {
