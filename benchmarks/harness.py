@@ -37,7 +37,8 @@ def in_new_process(code):
 
 def command(arguments):
     """A qsift command in a process of its own."""
-    return in_new_process(f"from qsift.cli import main; assert not main({list(map(str, arguments))})")
+    argv = ["qsift", *map(str, arguments)]
+    return in_new_process(f"import sys; from qsift.cli import main; sys.argv = {argv}; assert not main()")
 
 
 def spell(seconds):

@@ -1,5 +1,7 @@
 """The command line. Each command imports its heavy modules when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -41,6 +43,9 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for a mistake that the user can mend, 130 for Ctrl-C."""
+    if arguments is None:  # the process is ours, and collecting garbage while libraries load costs half a second
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     notices = logging.StreamHandler()
     logging.getLogger("qsift").addHandler(notices)
     try:

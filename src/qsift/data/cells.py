@@ -36,10 +36,10 @@ class NumberStyle:
     def learn(self, cells: pl.DataFrame) -> None:
         """Look for evidence in the text columns of a batch."""
         text = [column for column in cells if column.dtype == pl.String]
-        marks = "[,.]" if self.usual else ","
-        if self.decimal or not any(column.str.contains(marks).any() for column in text):
+        if self.decimal:
             return
-        distinct = (column.unique().str.strip_chars() for column in text)
+        marked = (column for column in text if column.str.contains_any([",", "."]).any())
+        distinct = (column.unique(maintain_order=True).head(5000).str.strip_chars() for column in marked)
         numeric = [each for each in distinct if (each.str.contains(_DIGITS) | is_missing(each)).mean() > 0.9]  # type: ignore[operator]
         values = pl.concat(numeric or [pl.Series(dtype=pl.String)])
         clear = values.filter(~values.str.contains(_EITHER))

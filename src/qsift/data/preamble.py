@@ -72,14 +72,16 @@ def _report_skipped(rows: list[tuple[int, list[str]]], separator: str) -> None:
 
 
 def _separator(lines: list[str]) -> str:
-    import clevercsv  # slow to import, and not needed for Parquet or Zeek
-
-    sample = "".join(line for line in lines if not line.startswith("#")) or "".join(lines)
+    """The separator that most lines have. Between several, CleverCSV decides."""
     candidates = [mark for mark in ",;\t|" if 2 * sum(mark in line for line in lines) > len(lines)]
-    if len(candidates) > 1 and len(sample) > 20_000:
-        sample = sample[: sample.find("\n", 20_000) + 1 or None][:100_000]
-    if len(candidates) > 1 and (dialect := clevercsv.Detector().detect(sample, delimiters=candidates)):
-        return dialect.delimiter or candidates[0]
+    if len(candidates) > 1:
+        import clevercsv  # takes a third of a second
+
+        sample = "".join(lines[: max(3, 20_000 // len(lines[-1]))])[:100_000]
+        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+        if dialect is None or not dialect.delimiter:
+            raise InputError(f"its separator could be any of {candidates}; save it as plain CSV")
+        return dialect.delimiter
     if not candidates and len({len(line.split()) for line in lines[len(lines) // 2 :]} - {1}) == 1:
         return " "
     return (candidates or [","])[0]

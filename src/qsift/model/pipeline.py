@@ -13,7 +13,7 @@ from qsift.model.profile import Profile
 from qsift.model.registry import Head
 from qsift.runtime.threads import map_tiles
 
-_BLOCK_ROWS = 1 << 14
+_BLOCK_ROWS = 1 << 12
 
 
 class Scored(NamedTuple):
