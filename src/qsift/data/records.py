@@ -67,7 +67,7 @@ def workbook_as_csv(stream: IO[bytes]) -> IO[bytes]:
 
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(stream.read()))
-        sheets = [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+        sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names]
     except CalamineError as error:
         raise InputError(f"it is not a readable workbook ({error}); save it as xlsx or CSV") from error
     sheet = max(sheets, key=lambda each: each.height * each.width)
