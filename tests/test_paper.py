@@ -13,9 +13,14 @@ from sklearn.svm import SVC
 from qsift import InputError, synthetic_flows
 from qsift.data.layouts import UNSW_NB15
 from qsift.metrics.intervals import Estimate
+from qsift.runtime.progress import progress
 from qsift.study.paper.claims import joint, size_verdict, verdict
 from qsift.study.paper.data import Partition, prepare
+from qsift.study.paper.plan import Plan
 from qsift.study.paper.run import run_paper
+from qsift.study.paper.testing import TestRows
+from qsift.study.runner import run_trials
+from qsift.study.trial import Dataset
 
 # Mean F1 at 50 to 500 random rows a class, then NearMiss-3, from Qiskit, scikit-learn and imbalanced-learn.
 REFERENCE = {
@@ -78,11 +83,15 @@ def test_real_data_agrees_with_the_reference_figures(real_study):
         assert real_study.summary["curves"][model][-1]["per_class"] == 5638
 
 
-def test_nearmiss_counts_as_one_training_set(real_study):
-    for points in real_study.summary["samplers"].values():
-        random, nearmiss = points.values()
-        assert len(nearmiss["runs"]) == 1
-        assert nearmiss["low"] < nearmiss["value"] < nearmiss["high"] and len(random["runs"]) == 10
+def test_nearmiss_counts_as_one_training_set(real_study, unsw):
+    data, rows = unsw[2], TestRows(unsw[2])
+    with progress("", show=False) as bar:
+        halves = Plan(10, 0, 500).nearmiss_on_halves("qra-4-8")
+        scores = run_trials(halves, Dataset(data.X, data.y, rows.X), lambda _, each: rows.balanced_f1_of(each), bar)
+    random, nearmiss = real_study.summary["samplers"]["qra-4-8"].values()
+    assert (len(random["runs"]), len(nearmiss["runs"])) == (10, 1)
+    # Were its ten runs counted as ten training sets, the interval would be 1.4 standard deviations wide.
+    assert nearmiss["high"] - nearmiss["low"] > 4 * np.std(list(scores.values()), ddof=1)
 
 
 def test_the_recipe_and_scores_match_scikit_learn(flows, later_flows):

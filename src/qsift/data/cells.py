@@ -35,9 +35,9 @@ class NumberStyle:
 
     def learn(self, cells: pl.DataFrame) -> None:
         """Look for evidence in the text columns of a batch."""
-        text = [column for column in cells if column.dtype == pl.String]
         if self.decimal:
             return
+        text = [column for column in cells if column.dtype == pl.String]
         marked = (column for column in text if column.str.contains_any([",", "."]).any())
         distinct = (column.unique(maintain_order=True).head(5000).str.strip_chars() for column in marked)
         numeric = [each for each in distinct if (each.str.contains(_DIGITS) | is_missing(each)).mean() > 0.9]  # type: ignore[operator]

@@ -9,6 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from qsift.data.layouts import recognise
 from qsift.data.target import Target, label_key
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, raw_matrix
@@ -47,7 +48,8 @@ class Detector(ClassifierMixin, BaseEstimator):
     keep, drop, categorical : list of column names, optional
         Use these although they would be left out; leave these out; read these as categories.
     positive : label, optional
-        Of two classes, the one to detect. By default a known layout's attack class, else the rarer one.
+        Of two classes, the one to detect. By default a known layout's attack class, else the one that is
+        not named normal or benign, else the rarer one.
     max_false_alarms : float, optional
         Set the threshold so that the false-alarm rate is at most this, with 95% confidence.
     random_state : int, default=0
@@ -125,13 +127,12 @@ class Detector(ClassifierMixin, BaseEstimator):
             y = list(X.columns).index(y) + 1
         labels = read_labels(table, label_vector(y, table.height) if is_matrix(X) and y is None else y)
         with progress("Training", show=self.verbose) as bar, serial_blas():
-            roles(labels, None, self.positive)  # a fault in the labels is the first thing to hear of
+            classes = roles(labels, recognise(table.columns), self.positive)
             choices = Choices(self.keep, self.drop, self.categorical)
             screened = screen(table, labels.column, labels.codes, choices, not is_matrix(X))
             if not screened.columns:
                 reasons = "; ".join(f"{name}: {why}" for name, why in list(screened.left_out.items())[:10])
                 raise InputError(f"no feature column is left ({reasons or 'there is only the label'})")
-            classes = roles(labels, screened.layout, self.positive)
             pipeline, account = train(plan, screened, labels.codes, classes, labels.target, bar)
         report = {
             "model": str(plan.model),

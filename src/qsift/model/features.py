@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qsift.model.columns import Column
-from qsift.model.relevance import class_profiles, information
+from qsift.model.relevance import class_profiles, enough_rows, information
 from qsift.runtime.checks import whole_number
 from qsift.runtime.errors import InputError
 from qsift.runtime.jit import compiled, frozen
@@ -85,8 +85,7 @@ class Features:
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
         if recipe.weigh or (recipe.select or len(curves)) < len(curves):
-            step = 1 + len(y) // 200_000
-            rows = np.argsort(y, kind="stable")[::step]
+            rows = enough_rows(y)
             merit = np.array([information(values, y[rows]) for values in cls._of(curves).transform(raw[rows]).T])
             if recipe.weigh and merit.max() > 0:
                 stretches = _LEAST_STRETCH + (1 - _LEAST_STRETCH) * merit / merit.max()

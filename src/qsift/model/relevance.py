@@ -10,9 +10,14 @@ _RARE = 5  # a level with fewer rows says little, and its class mix would only e
 _BINS = 32
 
 
-def counts_by_class(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray:
+def enough_rows(y: np.ndarray) -> np.ndarray:
+    """At most 200,000 rows, class by class and in the classes' proportions: enough to judge one column."""
+    return np.argsort(y, kind="stable")[:: 1 + len(y) // 200_000]
+
+
+def counts_by_class(slots: np.ndarray, y: np.ndarray, n_slots: int, n_classes: int | None = None) -> np.ndarray:
     """Rows by slot (down) and class (across)."""
-    n_classes = int(y.max()) + 1
+    n_classes = n_classes or int(y.max()) + 1
     return np.bincount(slots * n_classes + y, minlength=n_slots * n_classes).reshape(n_slots, n_classes)
 
 
@@ -59,17 +64,13 @@ def strong_columns(columns: list[Column], raw: np.ndarray, y: np.ndarray) -> dic
 
     A look-up table from a column's value to the class is learned on half the rows and scored on the rest.
     """
-    step = 1 + len(y) // 200_000
-    rows = np.argsort(y, kind="stable")[::step]
+    rows = enough_rows(y)
     labels, halves = y[rows], (slice(0, None, 2), slice(1, None, 2))
     strengths = {}
     for column, values in zip(columns, raw[rows].T, strict=True):
         slots = binned(values) if column.levels is None else values.astype(np.int64)
         shape = int(slots.max()) + 1, int(y.max()) + 1
-        first, second = (
-            np.bincount(slots[half] * shape[1] + labels[half], minlength=shape[0] * shape[1]).reshape(shape)
-            for half in halves
-        )
+        first, second = (counts_by_class(slots[half], labels[half], *shape) for half in halves)
         hits = np.zeros(shape[1])
         for learned, tested in ((first, second), (second, first)):
             guess = ratio(learned, learned.sum(axis=0)).argmax(axis=1)

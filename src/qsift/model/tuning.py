@@ -52,15 +52,13 @@ def tune(
     rng: np.random.Generator,
     bar: Progress,
 ) -> dict[str, Any]:
-    """The settings with the best mean of balanced accuracy and ROC-AUC; ties go to the smoother model.
+    """The settings with the best `_merit`; ties go to the smoother model.
 
-    Both weigh classes equally. Balanced accuracy alone is flat and noisy near its best, where ROC-AUC still
-    tells settings apart. Each bandwidth simulates a fold once and runs one path over C, and the search widens
-    while the best bandwidth is at an end.
+    Each bandwidth simulates a fold once and runs one path over C, and the search widens while the best
+    bandwidth is at an end.
     """
     rows = rows.where(_thinned(rows, rng))
-    unit = 1 / np.sqrt(max(prepare(rows)[0].transform(rows.raw).var(axis=0).sum(), 1e-12))
-    grid = [bandwidth] if bandwidth else [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
+    grid = [bandwidth] if bandwidth else _bandwidths(prepare(rows)[0].transform(rows.raw))
     Cs = [C] if C else list(_CS)
     dealt = deal_folds(rows.groups, rows.y, _FOLDS, rng)
     if len(np.unique(rows.y[dealt == _FOLDS - 1])) < 2 or (bandwidth and C):
@@ -90,8 +88,16 @@ def tune(
     return {"bandwidth": chosen["bandwidth"], "C": chosen["C"], "tried": [setting for _, setting in ranked]}
 
 
+def _bandwidths(X: np.ndarray) -> list[float]:
+    unit = 1 / np.sqrt(max(X.var(axis=0).sum(), 1e-12))
+    return [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
+
+
 def _merit(folds: list[_Fold], class_scores: list[np.ndarray]) -> dict[str, float]:
-    """Means over the folds, counting each distinct row once."""
+    """Two scores that weigh classes equally, and their mean, over the folds and over distinct rows.
+
+    Balanced accuracy alone is flat and noisy near its best, where the second score still tells settings apart.
+    """
     scores = [
         Predictions(
             held.y, each.argmax(axis=1), each, distinct_weights(held.groups), each.shape[1], None, None

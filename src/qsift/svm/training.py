@@ -89,7 +89,8 @@ class TrainingSet:
 
         Each row takes the same share of its own bound as its merged row, so a row at its bound is exactly so.
         """
-        support = np.flatnonzero(coefficients[:, self._merged_into].any(axis=0) & (self._row_weights > 0))
+        is_used = np.count_nonzero(coefficients, axis=0) > 0
+        support = np.flatnonzero(is_used[self._merged_into] & (self._row_weights > 0))
         support = support[np.argsort(self._row_classes[support], kind="stable")]
         merged = self._merged_into[support]
         return support, coefficients[:, merged] / (self.weights[merged] * C) * (self._row_weights[support] * C)
