@@ -12,6 +12,7 @@ from qsift.data.target import Target
 from qsift.model.balancing import NAMES, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features, Recipe
+from qsift.model.labelled import read_labels
 from qsift.model.trees import Trees
 
 
@@ -238,6 +239,7 @@ def test_layouts_invent_no_labels(flows):
         | {"label": ["Benign", "Malicious", "Malicious"], "detailed-label": ["-", "-", "C&C"]}
     )
     assert Target.of(zeek.columns, "detailed-label").labels(zeek).to_list() == ["Benign", "unnamed attack", "C&C"]
+    assert "unnamed attack" in read_labels(zeek, zeek["detailed-label"]).classes
     cic = pl.DataFrame({name: [1, 2, 3] for name in CIC_IDS2017.signature} | {"Label": ["Normal", "DDoS", "-"]})
     assert Target.of(cic.columns, None).labels(cic.head(2)).to_list() == ["benign", "attack"]
     with pytest.raises(InputError, match="row 3: the label is missing"):

@@ -45,10 +45,11 @@ def read_labels(table: pl.DataFrame, y: Any, like: Target | None = None) -> Labe
     vector = label_vector(y, table.height)
     if not isinstance(name := getattr(y, "name", None), str) or not name.strip():
         return Labels(*encode_labels(vector), None)
-    column = as_table({name: y})
-    known = table.columns if match_columns(table.columns, column.columns) else [*table.columns, *column.columns]
-    target = Target.of(known, column.columns[0])
-    return Labels(*(encode_labels(vector) if vector.dtype.kind in "biuf" else target.classes(column)), target)
+    column = as_table({name: y}).to_series()
+    spelled = match_columns(table.columns, [column.name]).get(column.name, column.name)
+    labelled = table.with_columns(column.alias(spelled))  # the layout's other label column may have a say
+    target = Target.of(labelled.columns, spelled)
+    return Labels(*(encode_labels(vector) if vector.dtype.kind in "biuf" else target.classes(labelled)), target)
 
 
 def roles(labels: Labels, layout: Layout | None, positive: Any) -> Classes:
