@@ -161,3 +161,21 @@ def test_mistakes_get_one_message(qsift, home, monkeypatch, arguments, message):
     monkeypatch.chdir(home)
     failed = qsift(*arguments.split(), status=2)
     assert message in failed.err and failed.err.count("\n") == 1 and not failed.out
+
+
+def test_numbers_parsed_directly_keep_their_ids_scores_and_errors(qsift, flows, later_flows, tmp_path, monkeypatch):
+    monkeypatch.setattr("qsift.data.sources.BLOCK_BYTES", 20_000)
+    model, rows = tmp_path / "model.qsift", tmp_path / "rows.csv"
+    detector = Detector("qra-4", bandwidth=2, C=1).fit(flows)
+    detector.save(model)
+    padded = later_flows.with_columns(pl.col("spkts").cast(pl.String).str.zfill(6))
+    lines = padded.write_csv().splitlines()
+    lines[600:600] = ["," * (padded.width - 1), lines[0]]
+    rows.write_text("\n".join(lines))
+    scored = pl.read_csv(qsift("predict", model, rows, "--id", "spkts").out.encode(), infer_schema=False)
+    assert scored["spkts"].to_list() == padded["spkts"].to_list()
+    assert np.allclose(scored["score"].cast(pl.Float64), detector.decision_function(later_flows), atol=1e-9)
+
+    padded[899, "spkts"] = "12x"
+    padded.write_csv(rows)
+    assert "column 'spkts', row 900: '12x'" in qsift("predict", model, rows, status=2).err

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from qsift import QRA, FidelityKernel, KernelSVC
+from qsift import QRA, FidelityKernel, InputError, KernelSVC
 from qsift.runtime.files import atomic_write
-from qsift.runtime.threads import parallel_map
+from qsift.runtime.threads import parallel_map, read_ahead
 
 
 def decisions(_=None):
@@ -87,3 +87,14 @@ def test_help_loads_no_heavy_library():
     script = "import sys; from qsift.cli import main; main(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "polars", "sklearn", "numba", "matplotlib"} & set(loaded)
+
+
+def test_reading_ahead_keeps_order_and_raises_where_the_source_did():
+    def source():
+        yield from (0, None, 2)
+        raise InputError("line 4")
+
+    seen = []
+    with pytest.raises(InputError, match="line 4"):
+        seen.extend(read_ahead(source()))
+    assert seen == [0, None, 2]

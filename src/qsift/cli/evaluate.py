@@ -22,13 +22,14 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a model on labelled rows."""
+    from qsift.data.read import files_of, read_arguments
     from qsift.model.detector import load_model
     from qsift.report.detector_text import evaluation_text
 
-    detector, inputs = load_model(model), tables.paths(files)
+    detector, inputs = load_model(model), files_of(files)
     if report:
         tables.check_output(report, [model, *inputs])
-    summary = detector.evaluate(tables.read(files, sql), label, attack_rate)
+    summary = detector.evaluate(read_arguments(files, sql), label, attack_rate)
     if report:
         from qsift.report.evaluation import evaluation_page
 

@@ -14,10 +14,11 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Describe a table: classes, columns, repeats, and what would be left out."""
+    from qsift.data.read import read_arguments
     from qsift.model.inspection import inspect_table
     from qsift.model.screening import Choices
     from qsift.report.detector_text import inspection_text
 
-    table = tables.read(files, sql)
+    table = read_arguments(files, sql)
     choices = Choices(*(tables.column_list(names, table.columns) for names in (keep, drop, categorical)))
     show(inspect_table(table, label, choices), as_json, inspection_text)

@@ -23,23 +23,24 @@ def predict(
 ) -> None:
     """Write a prediction and a score for each row, in order."""
     from qsift.data.cells import NumberStyle
-    from qsift.data.read import Batch, read_batches
+    from qsift.data.read import Batch, files_of, read_arguments
     from qsift.data.write import write_batches
     from qsift.model.detector import load_model
     from qsift.model.profile import Novelty
-    from qsift.model.streaming import score_batches
+    from qsift.model.streaming import read_for_scoring, score_batches
     from qsift.report.detector_text import novelty_text
     from qsift.runtime.progress import progress
 
-    pipeline, inputs = load_model(model).pipeline_, tables.paths(files)
+    pipeline, inputs = load_model(model).pipeline_, files_of(files)
     if out:
         tables.check_output(out, [model, *inputs])
+    carried = tables.column_list(ids) or []
     batches = (
-        read_batches(inputs)
+        read_for_scoring(pipeline, inputs, carried)
         if sql is None
-        else [Batch("the query's result", 1, tables.read(files, sql), NumberStyle("."))]
+        else [Batch("the query's result", 1, read_arguments(files, sql), NumberStyle("."))]
     )
     novelty = Novelty(pipeline.columns, pipeline.profile)
     with progress("Scoring", show=None if out else False) as bar:
-        write_batches(score_batches(pipeline, batches, tables.column_list(ids) or [], novelty, bar), out)
+        write_batches(score_batches(pipeline, batches, carried, novelty, bar), out)
     notice(f"Scored {novelty.rows:,} rows. {novelty_text(novelty.summary())}")

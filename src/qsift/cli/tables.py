@@ -1,18 +1,13 @@
 """The options of the commands that read a user's tables."""
 
-import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from qsift.runtime.errors import InputError
 from qsift.runtime.files import make_folder
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Tables, glob patterns, or - for standard input.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from qsift train.")]
@@ -24,32 +19,6 @@ Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The label: a 
 Keep = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Use these although they would be left out.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Leave these out.")]
 Categorical = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Read these as categories.")]
-
-
-def _split(argument: str) -> tuple[str | None, str]:
-    match = None if os.path.lexists(argument) else re.fullmatch(r"([A-Za-z_]\w*)=(.+)", argument)
-    return (match[1], match[2]) if match else (None, argument)
-
-
-def paths(files: list[str]) -> list[str]:
-    """The files that the arguments name."""
-    from qsift.data.sources import expand
-
-    return expand(_split(argument)[1] for argument in files)
-
-
-def read(files: list[str], sql: str | None) -> "pl.DataFrame":
-    """One table from the arguments."""
-    from qsift.data.read import read_table, table_name
-    from qsift.data.sources import expand
-
-    if sql is None:
-        return read_table(paths(files))
-    tables: dict[str, list[str]] = {}
-    for name, pattern in map(_split, files):
-        for file in expand(pattern):
-            tables.setdefault(name or table_name(file), []).append(file)
-    return read_table(tables, sql)
 
 
 def column_list(values: list[str] | None, columns: Iterable[str] = ()) -> list[str] | None:

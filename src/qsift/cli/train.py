@@ -39,6 +39,7 @@ def train(
 ) -> None:
     """Train a detector, score it on held-out rows, and save it."""
     from qsift.data.fetch import sha256
+    from qsift.data.read import files_of, read_arguments
     from qsift.model.detector import Detector
     from qsift.report.detector_text import training_text
 
@@ -47,8 +48,8 @@ def train(
         C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
     )  # fmt: skip
     detector.training_plan()  # a wrong setting is reported before a large file is read
-    tables.check_output(out, inputs := tables.paths(files))
-    table = tables.read(files, sql)
+    tables.check_output(out, inputs := files_of(files))
+    table = read_arguments(files, sql)
     detector.keep, detector.drop, detector.categorical = (
         tables.column_list(names, table.columns) for names in (keep, drop, categorical)
     )
@@ -70,11 +71,12 @@ def threshold(
     as_json: Json = False,
 ) -> None:
     """Reset a model's threshold from benign traffic, without retraining."""
+    from qsift.data.read import files_of, read_arguments
     from qsift.model.detector import load_model
     from qsift.report.detector_text import promise_text
 
     detector = load_model(model)
-    tables.check_output(out, tables.paths(files))
-    detector.set_threshold(tables.read(files, sql), max_false_alarms, label).save(out)
+    tables.check_output(out, files_of(files))
+    detector.set_threshold(read_arguments(files, sql), max_false_alarms, label).save(out)
     show({key: detector.report_[key] for key in ("threshold", "promise")}, as_json, promise_text)
     notice(f"Saved {out}")

@@ -3,46 +3,60 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
+from qsift.data.cells import NumberStyle
+from qsift.data.names import match_columns
 from qsift.data.preamble import Preamble
 from qsift.data.sources import MAX_LINE_BYTES
 from qsift.runtime.errors import InputError
 
 
-def delimited_batches(first: bytes, blocks: Iterator[bytes], preamble: Preamble) -> Iterator[pl.DataFrame]:
-    """Parse blocks of lines; `first` still holds the preamble."""
+def delimited_batches(
+    first: bytes, blocks: Iterator[bytes], preamble: Preamble, style: NumberStyle, numbers: Collection[str]
+) -> Iterator[pl.DataFrame]:
+    """Parse blocks of lines; `first` still holds the preamble.
+
+    Once the file is known to use decimal points, the columns in `numbers` skip the detour through text.
+    """
     line, unclosed = preamble.n_lines, b""
+    typed = set(match_columns(preamble.names, numbers).values()) - {preamble.names[0]}
     for block in chain([first.split(b"\n", preamble.n_lines)[-1]], blocks):
         block, unclosed = unclosed + block, b""
         if not preamble.zeek and b'"' in block and block.count(b'"') % 2 and len(block) < MAX_LINE_BYTES:
             unclosed = block  # a quoted cell goes on in the next block
             continue
-        yield _parse(block, preamble, line)
+        yield _parse(block, preamble, line, typed if style.decimal == "." else ())
         line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count is 5x slower
     if unclosed:
-        yield _parse(unclosed, preamble, line)
+        yield _parse(unclosed, preamble, line, ())
 
 
-def _parse(block: bytes, preamble: Preamble, lines_before: int) -> pl.DataFrame:
+def _parse(block: bytes, preamble: Preamble, lines_before: int, typed: Collection[str]) -> pl.DataFrame:
     if preamble.zeek:
         _check_fields(block, preamble)
         block = block.replace(b"   ", b"\t")  # IoT-23 appends its labels with spaces
-    cells = _parse_regular(block, preamble)
+    cells = _parse_regular(block, preamble, typed) if typed and not preamble.zeek else None
+    if cells is None:
+        cells = _parse_regular(block, preamble, ())
     if cells is None:
         cells = _parse_line_by_line(block, preamble, lines_before)
     first = cells.to_series().str.strip_chars()
     unwanted = pl.lit(False)
     if first.fill_null("").eq("").any():
-        unwanted |= pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        unwanted |= pl.all_horizontal(_trimmed(pl.all()) == "")
     if preamble.header and first.fill_null("").eq(preamble.header[0].strip()).any():
         names = enumerate(preamble.header)
-        unwanted |= pl.all_horizontal(pl.nth(i).str.strip_chars().fill_null("") == n.strip() for i, n in names)
+        unwanted |= pl.all_horizontal(_trimmed(pl.nth(i)) == n.strip() for i, n in names)
     return cells.filter(~unwanted)
+
+
+def _trimmed(cells: pl.Expr) -> pl.Expr:
+    return cells.cast(pl.String).str.strip_chars().fill_null("")
 
 
 def _check_fields(block: bytes, preamble: Preamble) -> None:
@@ -51,7 +65,7 @@ def _check_fields(block: bytes, preamble: Preamble) -> None:
             raise InputError("it joins Zeek logs with different fields; pass them as separate files")
 
 
-def _parse_regular(block: bytes, preamble: Preamble) -> pl.DataFrame | None:
+def _parse_regular(block: bytes, preamble: Preamble, typed: Collection[str]) -> pl.DataFrame | None:
     """Polars' reading of the block, if every line has all its cells. Polars would pad a short line silently."""
     separator = preamble.separator.encode()
     if separator == b" " or (b'"' in block and (separator + b' "' in block or block.count(b'"') % 2)):
@@ -64,6 +78,7 @@ def _parse_regular(block: bytes, preamble: Preamble) -> pl.DataFrame | None:
             quote_char=None if preamble.zeek else '"',
             comment_prefix="#" if preamble.zeek else None,
             infer_schema=False,
+            schema_overrides=[pl.Float64 if name in typed else pl.String for name in preamble.names] if typed else None,
         )
     except pl.exceptions.PolarsError:
         return None

@@ -1,8 +1,9 @@
 """Reading tables: the one path from a user's files to frames, whole or in batches."""
 
 import io
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -24,7 +25,7 @@ _BATCH_CELLS = 1 << 21
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows of one file. Cells from a text file are still text, as written."""
+    """Consecutive rows of one file. Cells from a text file are still text, as written, unless asked for as numbers."""
 
     source: str
     first_row: int  # within the file, from 1, counting neither the header nor empty rows
@@ -47,7 +48,7 @@ def read_table(sources: Sources | Mapping[str, Sources], sql: str | None = None)
         A query in Polars' SQL. A file is the table named by its stem, and `data` is all files stacked.
     """
     if sql is not None:
-        return _query(sources, sql)
+        return _query(_by_name(sources.items() if isinstance(sources, Mapping) else [(None, sources)]), sql)
     files = expand(list(chain(*map(expand, sources.values()))) if isinstance(sources, Mapping) else sources)
     tables = [_read_file(name) for name in files]
     for index, table in enumerate(tables[1:], start=1):
@@ -66,13 +67,13 @@ def _optional(columns: list[str], table: pl.DataFrame) -> bool:
     return layout is not None and set(columns) <= set(layout.left_out)
 
 
-def read_batches(sources: Sources) -> Iterator[Batch]:
-    """Read files a few megabytes at a time. Each file gives at least one batch."""
+def read_batches(sources: Sources, numbers: Collection[str] = ()) -> Iterator[Batch]:
+    """Read files a few megabytes at a time; `numbers` may come parsed. Each file gives at least one batch."""
     for name in expand(sources):
         shown = "standard input" if name == STDIN else name
         try:
             with naming(shown), open_bytes(name) as stream:
-                frames, style, sparse = _open_frames(name, stream)
+                frames, style, sparse = _open_frames(name, stream, numbers)
                 first_row = 1
                 for cells in frames:
                     style.learn(cells)
@@ -82,7 +83,9 @@ def read_batches(sources: Sources) -> Iterator[Batch]:
             raise InputError(f"{shown} is damaged or cut short: {str(error).splitlines()[0]}") from error
 
 
-def _open_frames(name: str, stream: io.BufferedReader) -> tuple[Iterator[pl.DataFrame], NumberStyle, bool]:
+def _open_frames(
+    name: str, stream: io.BufferedReader, numbers: Collection[str]
+) -> tuple[Iterator[pl.DataFrame], NumberStyle, bool]:
     magic = stream.peek(4)[:4]
     if magic == b"PAR1":
         return _parquet_batches(name, stream), NumberStyle(), False
@@ -94,7 +97,7 @@ def _open_frames(name: str, stream: io.BufferedReader) -> tuple[Iterator[pl.Data
         raise InputError("it is one JSON array; write one object a line, for example with jq -c '.[]'")
     preamble = read_preamble(first.decode())
     style = NumberStyle("." if preamble.zeek else None, usual="," if preamble.separator == ";" else None)
-    return delimited_batches(first, blocks, preamble), style, False
+    return delimited_batches(first, blocks, preamble, style, numbers), style, False
 
 
 def _parquet_batches(name: str, stream: io.BufferedReader) -> Iterator[pl.DataFrame]:
@@ -148,18 +151,33 @@ def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
         raise InputError(f"a column changes its type from one part of the input to another: {error}") from error
 
 
-def table_name(file: str) -> str:
-    """What SQL calls a file that was given no name."""
-    return "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
+def split_name(argument: str) -> tuple[str | None, str]:
+    """`NAME=FILE` as its two parts, and any other argument as a file without a name."""
+    match = None if os.path.lexists(argument) else re.fullmatch(r"([A-Za-z_]\w*)=(.+)", argument)
+    return (match[1], match[2]) if match else (None, argument)
 
 
-def _query(sources: Sources | Mapping[str, Sources], sql: str) -> pl.DataFrame:
+def files_of(arguments: Iterable[str]) -> list[str]:
+    """The files that arguments name."""
+    return expand(split_name(argument)[1] for argument in arguments)
+
+
+def read_arguments(arguments: Iterable[str], sql: str | None) -> pl.DataFrame:
+    """`read_table` for files, patterns and `NAME=FILE`, as a command or a settings file gives them."""
+    return read_table(files_of(arguments)) if sql is None else _query(_by_name(map(split_name, arguments)), sql)
+
+
+def _by_name(sources: Iterable[tuple[str | None, Sources]]) -> dict[str, list[str]]:
+    """SQL calls a file that was given no name by its stem."""
     named: dict[str, list[str]] = {}
-    if isinstance(sources, Mapping):
-        named = {name: expand(files) for name, files in sources.items()}
-    else:
-        for file in expand(sources):
-            named.setdefault(table_name(file), []).append(file)
+    for name, patterns in sources:
+        for file in expand(patterns):
+            stem = "stdin" if file == STDIN else re.sub(r"\W", "_", Path(file).name.partition(".")[0])
+            named.setdefault(name or stem, []).append(file)
+    return named
+
+
+def _query(named: dict[str, list[str]], sql: str) -> pl.DataFrame:
     named.setdefault("data", list(chain(*named.values())))
     used = {name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)}
     try:

@@ -89,10 +89,11 @@ def raw_matrix(
 
 @compiled
 def _transpose_rounded(by_column: np.ndarray, out: np.ndarray) -> None:
-    for row in range(len(out)):
+    for top in range(0, len(out), 128):  # a stretch of each column at a time, which the prefetcher can follow
         for column in range(out.shape[1]):
-            value = by_column[column, row]
-            out[row, column] = np.float32(value) if 1e-37 < abs(value) < 1e38 else value
+            for row in range(top, min(top + 128, len(out))):
+                value = by_column[column, row]
+                out[row, column] = np.float32(value) if 1e-37 < abs(value) < 1e38 else value
 
 
 def is_matrix(X: Any) -> bool:

@@ -15,6 +15,7 @@ from qsift.runtime.threads import map_tiles, serial_blas
 SCALINGS = ("quantile", "minmax", "standard")
 _N_QUANTILES = 256
 _LEAST_STRETCH = 0.2  # a feature that says nothing alone may still matter beside others
+_TOGETHER = 64
 _FARTHEST = 1e6  # a scaled value is cut off here, so that one absurd cell cannot overflow a kernel
 
 
@@ -181,21 +182,28 @@ def _follow_curves(
     raw: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    for row in range(len(raw)):
+    # A block of rows descends one curve together, so the processor overlaps the steps of their searches.
+    found = np.empty(_TOGETHER, dtype=np.uint64)
+    cells = np.empty(_TOGETHER)
+    for top in range(0, len(raw), _TOGETHER):
+        height = np.uint64(min(_TOGETHER, len(raw) - top))
+        block, results = raw[top:], out[top:]
         for feature in range(len(sources)):
-            x, first, last = raw[row, sources[feature]], starts[feature], starts[feature + 1] - 1
-            if x != x:
-                value = if_missing[feature]
-            elif xs[first] < x < xs[last]:
-                at, count = np.uint64(first), np.uint64(last - first)
-                while count > 1:
-                    half = count >> np.uint64(1)
-                    at += half * np.uint64(xs[at + half] <= x)
-                    count -= half
-                after = at + np.uint64(1)
-                value = ys[at] + (ys[after] - ys[at]) * ((x - xs[at]) / (xs[after] - xs[at]))
-            else:
+            first, last = np.uint64(starts[feature]), np.uint64(starts[feature + 1] - 1)
+            for row in range(height):
+                cells[row], found[row] = block[row, np.uint64(sources[feature])], first
+            count = last - first
+            while count > 1:
+                half = count >> np.uint64(1)
+                for row in range(height):
+                    found[row] += half * np.uint64(xs[found[row] + half] <= cells[row])
+                count -= half
+            for row in range(height):
+                x, at = cells[row], found[row]
+                after = min(at + np.uint64(1), last)
+                inside = ys[at] + (ys[after] - ys[at]) * ((x - xs[at]) / (xs[after] - xs[at]))
                 end = first if x <= xs[first] else last
                 beyond = 0.0 if np.isinf(x) else slopes[feature] * (x - xs[end])  # infinity counts as the extreme seen
-                value = min(max(ys[end] + beyond, -_FARTHEST), _FARTHEST)
-            out[row, feature] = value
+                outside = min(max(ys[end] + beyond, -_FARTHEST), _FARTHEST)
+                value = inside if (xs[first] < x) & (x < xs[last]) else outside
+                results[row, feature] = if_missing[feature] if x != x else value

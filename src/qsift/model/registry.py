@@ -1,7 +1,7 @@
 """The models that can be chosen by name, and the form in which any fitted model is scored."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -75,7 +75,7 @@ def fit_head(estimator: Any, training: Balanced) -> Head:
         weights["sample_weight"] = training.weights
     estimator.fit(training.X, training.y, **weights)
     if isinstance(estimator, KernelSVC):
-        return estimator.machine_
+        return replace(estimator.machine_, by_loss=True)
     if type(estimator).__name__ in ("RandomForestClassifier", "ExtraTreesClassifier"):
         return Trees.from_forest(estimator)
     if type(estimator).__name__ == "HistGradientBoostingClassifier" and estimator.is_categorical_ is None:

@@ -106,7 +106,7 @@ def _describe_head(head: Head) -> tuple[dict[str, Any], Arrays]:
         )
     else:
         kind, arrays = "observables", arrays | _arrays_of("head", scorer)
-    return {"kind": kind, "kernel": _describe_part(head.kernel)}, arrays
+    return {"kind": kind, "kernel": _describe_part(head.kernel), "by_loss": head.by_loss}, arrays
 
 
 def _describe_part(part: Any) -> dict[str, Any]:
@@ -137,4 +137,4 @@ def _build_head(described: dict[str, Any], arrays: Arrays, n_classes: int) -> He
     else:
         weights = csr_array((own["weights"], own["pairs"], own["starts"]), (len(own["rows"]), len(own["intercepts"])))
         scorer = SupportVectors(kernel.pairwise(), own["rows"], weights)
-    return Machine(kernel, scorer, own["intercepts"], n_classes)
+    return Machine(kernel, scorer, own["intercepts"], n_classes, bool(described.get("by_loss")))

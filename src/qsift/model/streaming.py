@@ -7,12 +7,21 @@ from itertools import groupby
 import polars as pl
 
 from qsift.data.names import find_column, listing, match_columns, tidy_names
-from qsift.data.read import Batch
+from qsift.data.read import Batch, read_batches
 from qsift.model.columns import raw_matrix
 from qsift.model.pipeline import Pipeline
 from qsift.model.profile import Novelty
 from qsift.runtime.errors import InputError, naming
 from qsift.runtime.progress import Progress
+from qsift.runtime.threads import read_ahead
+
+
+def read_for_scoring(pipeline: Pipeline, files: list[str], carried: list[str]) -> Iterator[Batch]:
+    """Batches that are read while the one before is scored. A carried column stays as it is written."""
+    numbers = [column.name for column in pipeline.columns if column.levels is None]
+    by_position = any(name.isdecimal() or name.lower() == "last" for name in carried)
+    as_written = set(numbers if by_position else match_columns(numbers, carried).values())
+    return read_ahead(read_batches(files, set(numbers) - as_written))
 
 
 def score_batches(

@@ -1,7 +1,7 @@
 """Choosing a kernel's bandwidth and C by cross-validation on the training rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -72,7 +72,10 @@ def tune(
         index, (training, X, _) = task
         bar.update(note=f"tuning, bandwidth {grid[index]:g}")
         svc = KernelSVC(kernel_named(model, grid[index]), tol=_TOL)
-        return [each.machine_.class_scores(X) for each in svc.path(training.X, training.y, Cs, training.weights)]
+        return [
+            replace(each.machine_, by_loss=True).class_scores(X)
+            for each in svc.path(training.X, training.y, Cs, training.weights)
+        ]
 
     folds = [make_fold(fold) for fold in range(_FOLDS)]
     tried: dict[int, list[dict[str, float]]] = {}

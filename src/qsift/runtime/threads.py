@@ -12,6 +12,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import islice
+from queue import Queue
 from typing import Any, TypeVar
 
 import joblib
@@ -128,6 +130,33 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     if failures:
         raise failures[0]
     return results
+
+
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the caller works on the one before."""
+    ready: Queue[tuple[list[Item], BaseException | None]] = Queue()
+    wanted = threading.Semaphore()
+    abandoned = False
+
+    def make() -> None:
+        try:
+            while wanted.acquire() and not abandoned and (item := list(islice(items, 1))):
+                ready.put((item, None))
+            ready.put(([], None))
+        except BaseException as error:
+            ready.put(([], error))
+
+    # A daemon, unlike the pool's threads: Ctrl-C must not wait for a pipe that stays silent.
+    threading.Thread(target=make, daemon=True).start()
+    try:
+        while (made := ready.get())[0]:
+            wanted.release()
+            yield made[0].pop()
+        if made[1]:
+            raise made[1]
+    finally:
+        abandoned = True
+        wanted.release()
 
 
 def map_tiles(function: Callable[[int, int], Result], length: int, size: int) -> list[Result]:

@@ -76,6 +76,8 @@ def lower(circuit: Circuit) -> Program:
         add_pass(GROW, [tape.slot(angle)], [qubit])
 
     for gate in circuit.gates:
+        if gate.angle == Constant(0.0):
+            continue
         waiting, unpaired = unpaired, None
         target = gate.qubits[-1]
         if gate.angle is None:

@@ -19,6 +19,7 @@ class Machine:
     scorer: Scorer
     intercepts: np.ndarray
     n_classes: int
+    by_loss: bool = False  # whether `class_scores` decodes many classes by `closeness`, and not by `vote`
 
     def apply(self, rows: np.ndarray, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`finish` applied to the decisions of all pairs, a block of rows at a time."""
@@ -44,6 +45,21 @@ class Machine:
             confidence[second] -= column
         return (votes + confidence / (3 * (np.abs(confidence) + 1))).T
 
+    def closeness(self, decisions: np.ndarray) -> np.ndarray:
+        """For each class, one less its mean hinge loss against the other classes.
+
+        Unlike a count of votes it is continuous, and a narrow defeat costs less than a rout.
+        """
+        losses = np.zeros((self.n_classes, len(decisions)))
+        for column, (first, second) in zip(decisions.T.copy(), combinations(range(self.n_classes), 2), strict=True):
+            losses[first] += np.maximum(0, 1 - column)
+            losses[second] += np.maximum(0, 1 + column)
+        return 1 - losses.T / (self.n_classes - 1)
+
+    def decode(self, decisions: np.ndarray) -> np.ndarray:
+        """Class scores from the decisions of all pairs."""
+        return self.closeness(decisions) if self.by_loss and self.n_classes > 2 else self.vote(decisions)
+
     def class_scores(self, rows: np.ndarray) -> np.ndarray:
         """A score for each row and class; the highest wins."""
-        return self.apply(rows, self.vote)
+        return self.apply(rows, self.decode)
