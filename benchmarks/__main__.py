@@ -8,7 +8,7 @@ from importlib.metadata import version
 from benchmarks import data
 from qsift.runtime.threads import thread_count
 
-GROUPS = ("simulation", "paper", "solver", "scale", "predict")
+GROUPS = ("simulation", "paper", "solver", "scale", "predict", "study")
 PEERS = (
     "qiskit-machine-learning",
     "squlearn",

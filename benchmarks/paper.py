@@ -14,8 +14,9 @@ from qsift.runtime.progress import progress
 from qsift.study.paper.data import Partition, prepare
 from qsift.study.paper.plan import Plan
 from qsift.study.paper.testing import TestRows
-from qsift.study.runner import draw, run_trials
-from qsift.study.trial import Dataset
+from qsift.study.paper.trials import Dataset
+from qsift.study.runner import Runner
+from qsift.study.store import open_store
 
 
 def their_nearmiss(X, y):
@@ -44,9 +45,12 @@ def experiments():
     X_test, y_test = study.X_test[rows], study.y_test[rows]
     trials = list(dict.fromkeys(entry.trial for entry in Plan(1, 0, 500).entries() if entry.experiment > 1))
 
+    def material():
+        return Dataset(study.X, study.y, X_test, lambda _, scores: {"scores": scores[:, 1]})
+
     def ours():
-        with progress("", show=False) as bar:
-            return run_trials(trials, Dataset(study.X, study.y, X_test), lambda _, scores: scores[:, 1], bar)
+        with progress("", show=False) as bar, open_store(None) as store:
+            return {trial: each["scores"] for trial, each in Runner(store, bar).run(material(), trials).items()}
 
     def theirs():
         decisions = {}
@@ -67,7 +71,7 @@ def experiments():
                 decisions[trial] = SVC(kernel=kernel).fit(X, y).decision_function(X_test)
         return decisions
 
-    drawn = {trial.sample: draw(trial.sample, Dataset(study.X, study.y, X_test)) for trial in trials}
+    drawn = {trial.sample: material().rows_of(trial.sample) for trial in trials}
     ours()
     (seconds, answers), (their_seconds, their_answers) = timed(ours), timed(theirs)
     for trial in trials:
@@ -89,10 +93,10 @@ def commands():
         synthetic_flows(82_332, seed=2).write_csv(f"{folder}/test.csv")
         for title, arguments, limit in (
             ("`qsift --help`", ["--help"], 0.3),
-            ("`qsift demo`", ["demo", "--out", folder], 60),
+            ("`qsift demo`", ["demo", "--out", f"{folder}/demo"], 60),
             (
                 "`qsift paper`, 17,535 real training rows",
-                ["paper", "--train", data.SAMPLE, "--test", data.TEST_PARTITION, "--out", folder],
+                ["paper", "--train", data.SAMPLE, "--test", data.TEST_PARTITION, "--out", f"{folder}/real"],
                 60,
             ),
             (

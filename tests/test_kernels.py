@@ -7,20 +7,29 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.svm import SVC
 
-from qsift import QRA, FidelityKernel, KernelSVC, PolynomialKernel, RBFKernel, TooLargeError, statevectors
+from qsift import (
+    QRA,
+    FidelityKernel,
+    KernelSVC,
+    PolynomialKernel,
+    ProductKernel,
+    RBFKernel,
+    TooLargeError,
+    statevectors,
+)
 from qsift.kernels.operator import KernelOperator
 
 
-def fidelity(n_qubits):
-    return FidelityKernel(
-        QRA(n_qubits)
-    ), lambda X, Y: (statevectors(QRA(n_qubits), X) @ statevectors(QRA(n_qubits), Y).T) ** 2
+def fidelity(n_qubits, bandwidth=1.0):
+    encoding = QRA(n_qubits, bandwidth=bandwidth)
+    return FidelityKernel(encoding), lambda X, Y: (statevectors(encoding, X) @ statevectors(encoding, Y).T) ** 2
 
 
 KERNELS = [
     fidelity(1),
     fidelity(4),
     fidelity(9),
+    (ProductKernel(1.5), fidelity(9, 1.5)[1]),  # one layer of QRA has no CNOT
     (RBFKernel(0.7), lambda X, Y: rbf_kernel(X, Y, gamma=0.7)),
     (PolynomialKernel(3, 0.2, 0.5), lambda X, Y: polynomial_kernel(X, Y, 3, 0.2, 0.5)),
 ]

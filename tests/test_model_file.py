@@ -73,8 +73,8 @@ def test_any_cut_or_changed_byte_is_refused(saved, tmp_path):
 
 
 def test_newer_and_oversized_files_are_refused(saved, tmp_path, monkeypatch):
-    document, arrays = container.read_container(saved)
-    container.write_container(tmp_path / "newer", document | {"version": container.VERSION + 1}, arrays)
+    document, arrays = container.unpack(saved.read_bytes())
+    (tmp_path / "newer").write_bytes(container.pack(document | {"version": container.VERSION + 1}, arrays))
     with pytest.raises(InputError, match="upgrade qsift"):
         load_model(tmp_path / "newer")
     monkeypatch.setattr(container, "MAX_BYTES", 1000)
@@ -84,8 +84,8 @@ def test_newer_and_oversized_files_are_refused(saved, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["head/children", "head/feature", "head/roots", "features/sources", "features/starts"])
 def test_indices_out_of_range_are_refused_even_with_a_right_checksum(saved, tmp_path, name):
-    document, arrays = container.read_container(saved)
-    container.write_container(tmp_path / "bad", document, arrays | {name: arrays[name] + 10**6})
+    document, arrays = container.unpack(saved.read_bytes())
+    (tmp_path / "bad").write_bytes(container.pack(document, arrays | {name: arrays[name] + 10**6}))
     with pytest.raises(InputError, match="not a valid model"):
         load_model(tmp_path / "bad")
 

@@ -13,14 +13,13 @@ from sklearn.svm import SVC
 from qsift import InputError, synthetic_flows
 from qsift.data.layouts import UNSW_NB15
 from qsift.metrics.intervals import Estimate
-from qsift.runtime.progress import progress
+from qsift.study.paper import run
 from qsift.study.paper.claims import joint, size_verdict, verdict
 from qsift.study.paper.data import Partition, prepare
 from qsift.study.paper.plan import Plan
-from qsift.study.paper.run import run_paper
 from qsift.study.paper.testing import TestRows
-from qsift.study.runner import run_trials
-from qsift.study.trial import Dataset
+from qsift.study.paper.trials import Dataset
+from qsift.study.store import open_store
 
 # Mean F1 at 50 to 500 random rows a class, then NearMiss-3, from Qiskit, scikit-learn and imbalanced-learn.
 REFERENCE = {
@@ -28,6 +27,11 @@ REFERENCE = {
     "qra-4-8": [0.689, 0.695, 0.697, 0.696, 0.702, 0.703, 0.676],
     "qra-8-4": [0.703, 0.705, 0.709, 0.717, 0.728, 0.737, 0.680],
 }
+
+
+def run_paper(train, test, **settings):
+    with open_store(None) as store:
+        return run.run_paper(train, test, store, **settings)
 
 
 def demo(folder, **environment):
@@ -85,13 +89,12 @@ def test_real_data_agrees_with_the_reference_figures(real_study):
 
 def test_nearmiss_counts_as_one_training_set(real_study, unsw):
     data, rows = unsw[2], TestRows(unsw[2])
-    with progress("", show=False) as bar:
-        halves = Plan(10, 0, 500).nearmiss_on_halves("qra-4-8")
-        scores = run_trials(halves, Dataset(data.X, data.y, rows.X), lambda _, each: rows.balanced_f1_of(each), bar)
+    material = Dataset(data.X, data.y, rows.X, lambda _, each: rows.balanced_f1_of(each))
+    scores = [trial.run(material) for trial in Plan(10, 0, 500).nearmiss_on_halves("qra-4-8")]
     random, nearmiss = real_study.summary["samplers"]["qra-4-8"].values()
     assert (len(random["runs"]), len(nearmiss["runs"])) == (10, 1)
     # Were its ten runs counted as ten training sets, the interval would be 1.4 standard deviations wide.
-    assert nearmiss["high"] - nearmiss["low"] > 4 * np.std(list(scores.values()), ddof=1)
+    assert nearmiss["high"] - nearmiss["low"] > 4 * np.std(scores, ddof=1)
 
 
 def test_the_recipe_and_scores_match_scikit_learn(flows, later_flows):

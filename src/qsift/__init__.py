@@ -14,11 +14,15 @@ _HOMES = {
     "FidelityKernel": "kernels.fidelity",
     "RBFKernel": "kernels.classical",
     "PolynomialKernel": "kernels.classical",
+    "ProductKernel": "kernels.product",
     "KernelSVC": "svm.classifier",
     "RandomSampler": "balance.random",
     "NearMiss3": "balance.nearmiss",
     "Detector": "model.detector",
     "load_model": "model.detector",
+    "HybridClassifier": "model.hybrid",
+    "Study": "workflow",
+    "StudyResult": "workflow",
     "read_table": "data.read",
     "synthetic_flows": "data.synthetic",
     "InputError": "runtime.errors",
@@ -35,12 +39,16 @@ if TYPE_CHECKING:
     from qsift.kernels.classical import PolynomialKernel as PolynomialKernel
     from qsift.kernels.classical import RBFKernel as RBFKernel
     from qsift.kernels.fidelity import FidelityKernel as FidelityKernel
+    from qsift.kernels.product import ProductKernel as ProductKernel
     from qsift.model.detector import Detector as Detector
     from qsift.model.detector import load_model as load_model
+    from qsift.model.hybrid import HybridClassifier as HybridClassifier
     from qsift.runtime.errors import InputError as InputError
     from qsift.runtime.errors import TooLargeError as TooLargeError
     from qsift.simulate.states import statevectors as statevectors
     from qsift.svm.classifier import KernelSVC as KernelSVC
+    from qsift.workflow import Study as Study
+    from qsift.workflow import StudyResult as StudyResult
 
 
 def __getattr__(name: str) -> Any:

@@ -11,12 +11,13 @@ from typing import Annotated
 import typer
 
 import qsift
-from qsift.cli import evaluate, fetch, inspect, paper, predict, train
+from qsift.cli import evaluate, fetch, inspect, paper, predict, study, train
 from qsift.runtime.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     paper.demo,
+    study.study,
     paper.paper,
     fetch.fetch,
     inspect.inspect,

@@ -7,7 +7,7 @@ import typer
 
 from qsift.cli import tables
 from qsift.cli.common import Json, notice, show
-from qsift.runtime.files import atomic_write
+from qsift.runtime.files import atomic_write, check_output
 
 
 def evaluate(
@@ -28,7 +28,7 @@ def evaluate(
 
     detector, inputs = load_model(model), files_of(files)
     if report:
-        tables.check_output(report, [model, *inputs])
+        check_output(report, [model, *inputs])
     summary = detector.evaluate(read_arguments(files, sql), label, attack_rate)
     if report:
         from qsift.report.evaluation import evaluation_page

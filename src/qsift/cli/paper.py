@@ -8,7 +8,7 @@ import typer
 from qsift.cli.common import Json, Seed, notice, show
 from qsift.cli.fetch import fetch_with_terms
 from qsift.runtime.errors import InputError
-from qsift.runtime.files import make_folder
+from qsift.runtime.files import write_all
 
 if TYPE_CHECKING:
     from qsift.study.paper.data import Partition
@@ -51,9 +51,10 @@ def demo(
     classes: Classes = 2,
     as_json: Json = False,
 ) -> None:
-    """Run the paper's study on synthetic flows, with no download."""
+    """Run the paper's study and a quick study on synthetic flows, and save a model. Nothing is downloaded."""
     from qsift.data.synthetic import synthetic_flows
     from qsift.study.paper.data import Partition
+    from qsift.workflow import Study
 
     partitions = [
         Partition("synthetic training flows", synthetic_flows(rows, 2 * seed)),
@@ -69,15 +70,23 @@ def demo(
         n_classes=classes,
         synthetic=True,
     )
+    files = {f"synthetic-{name}.csv": part.table for name, part in zip(("flows", "later"), partitions, strict=True)}
+    write_all(out, {name: table.write_csv().encode() for name, table in files.items()})
+    flows, later = (out / name for name in files)
+    label = "label" if classes == 2 else "attack_cat"
+    result = Study(flows, label, test=later, out=out / "study", quick=True, seed=seed).run(True, synthetic=True)
+    result.model.save(out / "model.qsift")
+    notice(f"Study: {out / 'study/report.html'}\nTry its model: qsift predict {out / 'model.qsift'} {later}")
 
 
 def _study(partitions: "list[Partition]", out: Path, as_json: bool, **settings: Any) -> None:
     from qsift.report.paper import verdicts_for_terminal, write_paper
     from qsift.study.paper.run import run_paper
+    from qsift.study.store import open_store
 
-    make_folder(out)
     train, test = partitions
-    result = run_paper(train, test, show_progress=True, **settings)
-    write_paper(result, out)
+    with open_store(out) as store:
+        result = run_paper(train, test, store, show_progress=True, **settings)
+        write_paper(result, out)
     show(result.summary, as_json, verdicts_for_terminal)
     notice(f"Report: {out / 'report.html'}")

@@ -7,6 +7,7 @@ import typer
 
 from qsift.cli import tables
 from qsift.cli.common import notice
+from qsift.runtime.files import check_output
 
 
 def predict(
@@ -33,7 +34,7 @@ def predict(
 
     pipeline, inputs = load_model(model).pipeline_, files_of(files)
     if out:
-        tables.check_output(out, [model, *inputs])
+        check_output(out, [model, *inputs])
     carried = tables.column_list(ids) or []
     batches = (
         read_for_scoring(pipeline, inputs, carried)

@@ -6,9 +6,6 @@ from typing import Annotated
 
 import typer
 
-from qsift.runtime.errors import InputError
-from qsift.runtime.files import make_folder
-
 Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Tables, glob patterns, or - for standard input.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from qsift train.")]
 Sql = Annotated[
@@ -16,6 +13,7 @@ Sql = Annotated[
     typer.Option(metavar="QUERY", help="Use this query's result. Name a table with NAME=FILE, or by the file's stem."),
 ]
 Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The label: a name, a position from 1, or last.")]
+Positive = Annotated[str | None, typer.Option(metavar="CLASS", help="Of two classes, the one to detect.")]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Use these although they would be left out.")]
 Drop = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Leave these out.")]
 Categorical = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="Read these as categories.")]
@@ -24,13 +22,3 @@ Categorical = Annotated[list[str] | None, typer.Option(metavar="COLUMNS", help="
 def column_list(values: list[str] | None, columns: Iterable[str] = ()) -> list[str] | None:
     """An option may repeat, or list names with commas between them."""
     return values and [name for value in values for name in ([value] if value in columns else value.split(","))]
-
-
-def check_output(out: Path, inputs: Iterable[str | Path]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    if out.is_dir():
-        raise InputError(f"cannot write {out}: it is a folder; give a file name")
-    if out.is_file() and any(Path(each).exists() and out.samefile(each) for each in inputs):
-        raise InputError(f"{out} is an input of this command, and would be lost; write to another file")
-    if not out.exists():
-        make_folder(out.parent)

@@ -7,6 +7,7 @@ import typer
 
 from qsift.cli import tables
 from qsift.cli.common import Json, Seed, notice, show
+from qsift.runtime.files import check_output
 
 Balance = Literal["weights", "none", "random", "nearmiss-3", "oversample", "smote", "adasyn"]
 _RATE = "Certify a threshold with at most this share of false alarms, such as 0.01."
@@ -17,10 +18,13 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     label: tables.Label = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="qra-8, qra-8-4, rbf, poly, forest or boosting.")
+        str, typer.Option(metavar="NAME", help="qra-8, qra-8-4, rbf, poly, product, forest or boosting.")
     ] = "qra-8",
     balance: Annotated[Balance, typer.Option(help="How to balance the classes.")] = "weights",
     per_class: Annotated[int | None, typer.Option(metavar="N", help="Rows a class, for a sampler.")] = None,
+    class_ratio: Annotated[
+        float, typer.Option(metavar="X", help="An undersampler keeps X times as many rows of the largest class.")
+    ] = 1.0,
     scaling: Annotated[
         Literal["quantile", "minmax", "standard"], typer.Option(help="How to scale features.")
     ] = "quantile",
@@ -28,7 +32,7 @@ def train(
     pca: Annotated[int | None, typer.Option(metavar="N", help="Project to N principal components.")] = None,
     bandwidth: Annotated[float | None, typer.Option(metavar="X", help="Fix the kernel's bandwidth.")] = None,
     C: Annotated[float | None, typer.Option("--C", "-C", metavar="X", help="Fix the penalty C.")] = None,
-    positive: Annotated[str | None, typer.Option(metavar="CLASS", help="Of two classes, the one to detect.")] = None,
+    positive: tables.Positive = None,
     max_false_alarms: Annotated[float | None, typer.Option(metavar="RATE", help=_RATE)] = None,
     sql: tables.Sql = None,
     keep: tables.Keep = None,
@@ -38,24 +42,23 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a detector, score it on held-out rows, and save it."""
-    from qsift.data.fetch import sha256
+    from qsift.data.fetch import describe_sources
     from qsift.data.read import files_of, read_arguments
     from qsift.model.detector import Detector
     from qsift.report.detector_text import training_text
 
     detector = Detector(
         model, balance=balance, per_class=per_class, scaling=scaling, select=select, pca=pca, bandwidth=bandwidth,
-        C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
+        class_ratio=class_ratio, C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
     )  # fmt: skip
     detector.training_plan()  # a wrong setting is reported before a large file is read
-    tables.check_output(out, inputs := files_of(files))
+    check_output(out, inputs := files_of(files))
     table = read_arguments(files, sql)
     detector.keep, detector.drop, detector.categorical = (
         tables.column_list(names, table.columns) for names in (keep, drop, categorical)
     )
     detector.fit(table, label)
-    sources = [{"name": Path(name).name, "sha256": sha256(name) if Path(name).is_file() else None} for name in inputs]
-    detector.report_ |= {"sources": sources, "sql": sql}
+    detector.report_ |= {"sources": describe_sources(inputs), "sql": sql}
     detector.save(out)
     show(detector.report_, as_json, training_text)
     notice(f"Saved {out}")
@@ -76,7 +79,7 @@ def threshold(
     from qsift.report.detector_text import promise_text
 
     detector = load_model(model)
-    tables.check_output(out, files_of(files))
+    check_output(out, files_of(files))
     detector.set_threshold(read_arguments(files, sql), max_false_alarms, label).save(out)
     show({key: detector.report_[key] for key in ("threshold", "promise")}, as_json, promise_text)
     notice(f"Saved {out}")

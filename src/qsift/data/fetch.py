@@ -97,3 +97,8 @@ class _Bar:
 
     def close(self) -> None:
         """The bar is closed by its owner."""
+
+
+def describe_sources(files: list[str]) -> list[dict[str, str | None]]:
+    """Each file's name and checksum, for the record. A pipe has no checksum."""
+    return [{"name": Path(name).name, "sha256": sha256(name) if Path(name).is_file() else None} for name in files]

@@ -25,3 +25,35 @@ def deal_folds(groups: np.ndarray, y: np.ndarray, n_folds: int, rng: np.random.G
 def distinct_weights(groups: np.ndarray) -> np.ndarray:
     """Weights under which each group of equal rows counts once."""
     return 1 / np.bincount(groups)[groups]
+
+
+def thinned(groups: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """The rows of at most about `most` groups. Only the largest classes lose any."""
+    members = [np.unique(groups[y == label]) for label in np.unique(y)]
+    sizes = np.sort([len(each) for each in members])
+    if sizes.sum() <= most:
+        return np.arange(len(y))
+    cap = int(((most - np.cumsum(sizes) + sizes) / np.arange(len(sizes), 0, -1)).max())
+    return np.flatnonzero(np.isin(groups, np.concatenate([rng.permutation(each)[: max(cap, 3)] for each in members])))
+
+
+def share_of(groups: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:
+    """The rows of at most about `most` groups, with the classes in their proportions. Tiny ones stay whole."""
+    return np.flatnonzero(deal_folds(groups, y, -(-len(np.unique(groups)) // most), rng) <= 0)
+
+
+def tempered(groups: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Rows with their copies, less those that would give one distinct row more than 1% of its class.
+
+    Repeats are part of the traffic, so they count. But a flood of one row would make a score a matter of luck.
+    """
+    _, first, pair, copies = np.unique(groups * (y.max() + 1) + y, True, True, True)
+    allowed = np.ones_like(copies)
+    for label in np.unique(y):
+        of_class = y[first] == label
+        cap = int(copies[of_class].max())
+        while cap > (fair := max(1, int(np.minimum(copies[of_class], cap).sum()) // 100)):
+            cap = fair
+        allowed[of_class] = cap
+    place_among_copies = np.argsort(np.argsort(pair, kind="stable")) - (np.cumsum(copies) - copies)[pair]
+    return np.flatnonzero(place_among_copies < allowed[pair])

@@ -11,9 +11,9 @@ import numpy as np
 
 from qsift.runtime.jit import compiled, inlined
 from qsift.runtime.lane_math import decay, scratch
-from qsift.runtime.lanes import LANES, gather, load, splat, store
+from qsift.runtime.lanes import LANES, gather, if_less, load, splat, store
 
-SQUARED_DOT, POWER_OF_DOT, GAUSSIAN, SQUARED_DISTANCE = range(4)
+SQUARED_DOT, POWER_OF_DOT, GAUSSIAN, SQUARED_DISTANCE, SQUARED_PRODUCT = range(5)
 GROUP = 6  # rows of A held in registers: with two vectors a row, AVX2 has room for no more
 _HEIGHT = 4 * GROUP
 
@@ -56,6 +56,24 @@ def meet(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int, first_
 
 
 @inlined
+def _meet_qubits(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int) -> Any:
+    """Like `meet`, for rows of single qubits with two amplitudes each: the product of their overlaps."""
+    r0, r1, r2 = np.uint64(row), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
+    r3, r4, r5 = np.uint64(min(row + 3, last)), np.uint64(min(row + 4, last)), np.uint64(min(row + 5, last))
+    t0 = t1 = t2 = t3 = t4 = t5 = splat(1.0)
+    for signed in range(0, A.shape[1], 2):
+        b, c = load(panels, at + signed * LANES), load(panels, at + (signed + 1) * LANES)
+        zero, one = np.uint64(signed), np.uint64(signed + 1)
+        t0 *= b * A[r0, zero] + c * A[r0, one]
+        t1 *= b * A[r1, zero] + c * A[r1, one]
+        t2 *= b * A[r2, zero] + c * A[r2, one]
+        t3 *= b * A[r3, zero] + c * A[r3, one]
+        t4 *= b * A[r4, zero] + c * A[r4, one]
+        t5 *= b * A[r5, zero] + c * A[r5, one]
+    return t0, t1, t2, t3, t4, t5
+
+
+@inlined
 def store_group(block: np.ndarray, at: int, stride: int, totals: Any) -> None:
     """Write the result of `meet` to `GROUP` rows of a block."""
     store(block, at, totals[0])
@@ -89,6 +107,8 @@ def _compare_block(
             at = (row - start) * span + column
             if form == SQUARED_DOT:
                 store_group(block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False)))
+            elif form == SQUARED_PRODUCT:
+                store_group(block, at, span, _squares(_meet_qubits(A, row, stop - 1, panels, column * width)))
             elif form == POWER_OF_DOT:
                 store_group(block, at, span, meet(A, row, stop - 1, panels, column * width, 0, False))
             else:
@@ -102,6 +122,9 @@ def _compare_block(
     elif form == GAUSSIAN:
         for at in range(0, (stop - start) * span, LANES):
             store(block, at, decay(load(block, at) * parameter))
+    elif form == SQUARED_PRODUCT:
+        for at in range(0, (stop - start) * span, LANES):  # subnormal products would slow every later step
+            store(block, at, if_less(load(block, at), 1e-100, 0.0, load(block, at)))
 
 
 @inlined

@@ -6,6 +6,7 @@ import numpy as np
 
 from qsift.metrics.intervals import Estimate
 from qsift.metrics.scores import Ranking, confusion_matrix, confusion_scores, rankings, ratio
+from qsift.metrics.threshold import suspicion
 
 _DRAWS = 1000
 _SCORE_BINS = 256
@@ -37,6 +38,16 @@ class Predictions:
     def scores(self) -> dict[str, float]:
         """NaN where a score is undefined, such as ROC-AUC on one class."""
         return {name: float(value) for name, value in self._scores(self.confusion(), self.rankings()).items()}
+
+    def score(self, name: str) -> float:
+        """One of `scores`, without the cost of the others."""
+        return float(self._scores(self.confusion(), self.rankings() if name.endswith("_auc") else [])[name])
+
+    def recall_at(self, false_alarm_rate: float) -> float:
+        """The share of attacks that the best threshold with no more false alarms than this would catch."""
+        ranking = Ranking.of(self.truth != self.benign, suspicion(self.class_scores, self.benign), self.weights)
+        allowed = np.cumsum(ranking.negatives) <= false_alarm_rate * ranking.negatives.sum()
+        return float(ratio(ranking.positives[allowed].sum(), ranking.positives.sum(), np.nan))
 
     def _scores(self, confusion: np.ndarray, ranked: list[Ranking]) -> dict[str, np.ndarray]:
         values = confusion_scores(confusion, self.positive)

@@ -11,6 +11,20 @@ from qsift.runtime.errors import InputError
 CONFIDENCE = 0.95
 
 
+def suspicion(class_scores: np.ndarray, benign: int | None) -> np.ndarray:
+    """What a threshold applies to: the attack's score or, among many classes, the best attack's lead."""
+    assert benign is not None
+    if class_scores.shape[1] == 2:
+        return class_scores[:, 1 - benign]
+    return np.delete(class_scores, benign, axis=1).max(axis=1) - class_scores[:, benign]
+
+
+def alarms_allowed(rate: float, n_rows: int) -> int:
+    """The most false alarms among `n_rows` benign rows that still certify `rate`."""
+    require_certifiable(rate, n_rows)
+    return int(np.count_nonzero(bdtr(np.arange(n_rows), n_rows, rate) <= 1 - CONFIDENCE)) - 1
+
+
 def require_certifiable(rate: float, n_rows: int) -> None:
     """Refuse a rate that `n_rows` distinct benign rows could not certify even without one false alarm."""
     if positive_number("the false-alarm rate", rate) >= 1:
@@ -29,8 +43,7 @@ def certified_threshold(scores: np.ndarray, copies: np.ndarray, rate: float) -> 
 
     The bound is over distinct benign rows. Counted with their `copies`, they must meet the rate too.
     """
-    require_certifiable(rate, len(scores))
     order = np.argsort(-scores)
-    by_bound = np.count_nonzero(bdtr(np.arange(len(scores)), len(scores), rate) <= 1 - CONFIDENCE) - 1
+    by_bound = alarms_allowed(rate, len(scores))
     by_copies = np.count_nonzero(np.cumsum(copies[order]) <= rate * copies.sum())
-    return float(scores[order[max(0, min(int(by_bound), int(by_copies)))]]) + 1e-9  # rounding must not tip a tie over
+    return float(scores[order[max(0, min(by_bound, int(by_copies)))]]) + 1e-9  # rounding must not tip a tie over

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from qsift.balance.base import PerClass
 from qsift.balance.nearmiss import NearMiss3
 from qsift.balance.oversample import METHODS, oversample
 from qsift.balance.random import RandomSampler
 from qsift.metrics.scores import ratio
-from qsift.runtime.checks import whole_number
+from qsift.runtime.checks import positive_number, whole_number
 from qsift.runtime.errors import InputError
 
 UNDERSAMPLERS = ("random", "nearmiss-3")
@@ -23,7 +24,7 @@ class Balanced(NamedTuple):
     weights: np.ndarray | None
 
 
-def undersampler(name: str, per_class: int | None, seed: int) -> RandomSampler | NearMiss3:
+def undersampler(name: str, per_class: PerClass, seed: int) -> RandomSampler | NearMiss3:
     """`random` or `nearmiss-3`."""
     return RandomSampler(per_class, random_state=seed) if name == "random" else NearMiss3(per_class)
 
@@ -35,10 +36,15 @@ class Balancing:
     method: Any
     per_class: int | None
     seed: int
+    ratio: float = 1.0  # an undersampler keeps this many times as many rows of the largest class
 
     def __post_init__(self) -> None:
         if not hasattr(self.method, "fit_resample") and self.method not in NAMES:
             raise InputError(f"balance must be one of {', '.join(NAMES)}, or a sampler; got {self.method!r}")
+        if positive_number("class_ratio", self.ratio) != 1 and self.method not in UNDERSAMPLERS:
+            raise InputError(
+                f"class_ratio has no meaning with balance {self.method!r}; choose 'random' or 'nearmiss-3'"
+            )
         if self.per_class is not None:
             whole_number("per_class", self.per_class)
             if self.method not in (*UNDERSAMPLERS, *METHODS):
@@ -56,7 +62,11 @@ class Balancing:
         if self.method == "none":
             return Balanced(X, y, None if (stands_for == sizes).all() else ratio(stands_for, sizes)[y])
         if self.method in UNDERSAMPLERS:
-            return Balanced(*undersampler(self.method, self.per_class, self.seed).fit_resample(X, y), None)
+            each = self.per_class or int(sizes[sizes > 0].min())
+            counts = dict.fromkeys(np.flatnonzero(sizes).tolist(), each)
+            counts[int(np.argmax(stands_for * (sizes > 0)))] = max(1, round(min(each * self.ratio, len(y))))
+            counts = {label: min(count, len(y)) for label, count in counts.items()}
+            return Balanced(*undersampler(self.method, counts, self.seed).fit_resample(X, y), None)
         if self.method in METHODS:
             X, y = oversample(self.method, X, y, self.per_class, self.seed)
         else:

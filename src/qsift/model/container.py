@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qsift.runtime.errors import InputError, TooLargeError
-from qsift.runtime.files import PathLike, atomic_write
+from qsift.runtime.files import PathLike
 from qsift.runtime.memory import format_bytes, require_memory
 
 FORMAT, VERSION = "qsift-model", 1
@@ -21,7 +21,7 @@ _DIGITS = 64
 _DTYPES = ("<f8", "<i8", "<u8")
 
 
-def write_container(path: PathLike, document: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def pack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
     """The archive's comment, which is the file's last 64 bytes, is the SHA-256 of all before it."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -35,24 +35,26 @@ def write_container(path: PathLike, document: dict[str, Any], arrays: dict[str, 
                 np.lib.format.write_array(member, np.ascontiguousarray(array, f"<{array.dtype.kind}8"), (1, 0))
     body = buffer.getbuffer()[:-_DIGITS]
     _check_size(len(body) + _DIGITS, "the model")
-    with atomic_write(path) as stream:
-        stream.write(body)
-        stream.write(hashlib.sha256(body).hexdigest().encode())
+    return b"".join([body, hashlib.sha256(body).hexdigest().encode()])
 
 
-def read_container(path: PathLike) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The document and arrays of a file that is whole, unaltered, and of a known version."""
+def read_file(path: PathLike) -> bytes:
+    """The content of a model file that is within the limits."""
     if not Path(path).is_file():
         raise InputError("it is a folder, not a model file" if Path(path).is_dir() else "no such file")
     _check_size(size := Path(path).stat().st_size, "it")
     require_memory(3 * size, "loading it", "use a machine with more memory")
-    content = Path(path).read_bytes()
+    return Path(path).read_bytes()
+
+
+def unpack(content: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The document and arrays of a file that is whole, unaltered, and of a known version."""
     if _DOCUMENT.encode() not in content[:200]:
         raise InputError("it is not a qsift model file; make one with qsift train")
     whole = hashlib.sha256(memoryview(content)[:-_DIGITS]).hexdigest().encode() == content[-_DIGITS:]
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
-        if sum(member.file_size for member in archive.infolist()) > size:
+        if sum(member.file_size for member in archive.infolist()) > len(content):
             raise ValueError("its parts are compressed or overlap")
         document = json.loads(archive.read(_DOCUMENT))
         newer = document["format"] == FORMAT and document["version"] > VERSION

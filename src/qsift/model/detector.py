@@ -13,17 +13,19 @@ from qsift.data.layouts import recognise
 from qsift.data.target import Target, label_key
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, raw_matrix
+from qsift.model.container import read_file
 from qsift.model.evaluation import evaluate
 from qsift.model.features import Recipe
 from qsift.model.labelled import read_labels, roles
 from qsift.model.pipeline import Pipeline
+from qsift.model.plan import TrainingPlan
 from qsift.model.relevance import strong_columns
-from qsift.model.screening import Choices, screen
-from qsift.model.storage import read_model, write_model
-from qsift.model.training import TrainingPlan, benign_of, train, with_threshold
+from qsift.model.screening import Choices, screen_for_training
+from qsift.model.storage import pack_model, unpack_model
+from qsift.model.training import benign_of, train, with_threshold
 from qsift.runtime.checks import label_vector, whole_number
-from qsift.runtime.errors import InputError
-from qsift.runtime.files import PathLike
+from qsift.runtime.errors import InputError, naming
+from qsift.runtime.files import PathLike, atomic_write
 from qsift.runtime.progress import progress
 from qsift.runtime.threads import serial_blas
 
@@ -34,12 +36,14 @@ class Detector(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     model : str or classifier, default="qra-8"
-        `qra-8` (qubits), `qra-8-4` (qubits, layers), `rbf`, `poly`, `forest` or `boosting`.
+        `qra-8` (qubits), `qra-8-4` (qubits, layers), `rbf`, `poly`, `product`, `forest` or `boosting`.
         A classifier is fitted as it is, on the features.
     balance : str or sampler, default="weights"
         `weights`, `none`, `random`, `nearmiss-3`, `oversample`, `smote`, `adasyn`, or any imbalanced-learn sampler.
     per_class : int, optional
         Rows a class for a named sampler.
+    class_ratio : float, default=1.0
+        With `random` or `nearmiss-3`, the largest class keeps this many times `per_class` rows.
     scaling : {"quantile", "minmax", "standard"}, default="quantile"
     select, pca : int, optional
         Keep this many of the most informative features; project to this many principal components.
@@ -80,6 +84,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         *,
         balance: Any = "weights",
         per_class: int | None = None,
+        class_ratio: float = 1.0,
         scaling: str = "quantile",
         select: int | None = None,
         pca: int | None = None,
@@ -96,6 +101,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         self.model = model
         self.balance = balance
         self.per_class = per_class
+        self.class_ratio = class_ratio
         self.scaling = scaling
         self.select = select
         self.pca = pca
@@ -116,7 +122,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         model = self.model.lower() if isinstance(self.model, str) else self.model
         recipe, balancing = (
             Recipe(self.scaling, self.select, self.pca),
-            Balancing(self.balance, self.per_class, seed),
+            Balancing(self.balance, self.per_class, seed, self.class_ratio),
         )
         return TrainingPlan(model, recipe, balancing, self.bandwidth, self.C, self.max_false_alarms, seed)
 
@@ -129,10 +135,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         with progress("Training", show=self.verbose) as bar, serial_blas():
             classes = roles(labels, recognise(table.columns), self.positive)
             choices = Choices(self.keep, self.drop, self.categorical)
-            screened = screen(table, labels.column, labels.codes, choices, not is_matrix(X))
-            if not screened.columns:
-                reasons = "; ".join(f"{name}: {why}" for name, why in list(screened.left_out.items())[:10])
-                raise InputError(f"no feature column is left ({reasons or 'there is only the label'})")
+            screened = screen_for_training(table, labels.column, labels.codes, choices, not is_matrix(X))
             pipeline, account = train(plan, screened, labels.codes, classes, labels.target, bar)
         report = {
             "model": str(plan.model),
@@ -156,7 +159,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = len(report["input_columns"])
         return self
 
-    def _table(self, X: Any) -> pl.DataFrame:
+    def table_of(self, X: Any) -> pl.DataFrame:
         """A frame's columns are found by name, and a matrix's by position."""
         check_is_fitted(self)
         table = as_table(X)
@@ -169,7 +172,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         return table.rename(dict(zip(table.columns, self.report_["input_columns"], strict=True)))
 
     def _raw(self, X: Any) -> np.ndarray:
-        table = self._table(X)
+        table = self.table_of(X)
         return raw_matrix(self.pipeline_.columns, table)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -190,7 +193,7 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     def evaluate(self, X: Any, y: Any = None, attack_rate: float = 0.01) -> dict[str, Any]:
         """What `qsift evaluate --json` prints. Without `y`, labels are found as they were in training."""
-        table = _with_rows(self._table(X))
+        table = _with_rows(self.table_of(X))
         return evaluate(self.pipeline_, table, *self._labels(table, y), attack_rate)
 
     def _labels(self, table: pl.DataFrame, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -199,7 +202,7 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     def set_threshold(self, benign: Any, max_false_alarms: float, y: Any = None) -> Self:
         """Certify a new threshold on benign rows, without retraining. If they have labels, attacks are skipped."""
-        table = _with_rows(self._table(benign))
+        table = _with_rows(self.table_of(benign))
         raw, target = raw_matrix(self.pipeline_.columns, table), self.pipeline_.target
         if y is not None or (target.is_in(table) if target else Target.known_columns(table.columns)):
             wanted = label_key(self.classes_[benign_of(self.pipeline_.classes)])
@@ -211,8 +214,21 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the model file, atomically. `load_model` reads it."""
+        content = self.to_bytes()
+        with atomic_write(path) as stream:
+            stream.write(content)
+
+    def to_bytes(self) -> bytes:
+        """The content of the model file."""
         check_is_fitted(self)
-        write_model(path, self.pipeline_, self.get_params(deep=False), self.report_)
+        return pack_model(self.pipeline_, self.get_params(deep=False), self.report_)
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """The detector in the content of a model file."""
+        pipeline, parameters, report = unpack_model(content)
+        known = cls().get_params(deep=False)
+        return cls(**{name: parameters[name] for name in known if name in parameters})._adopt(pipeline, report)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -222,9 +238,8 @@ class Detector(ClassifierMixin, BaseEstimator):
 
 def load_model(path: PathLike) -> Detector:
     """Read a file that `Detector.save` or `qsift train` wrote. Loading runs no code from the file."""
-    pipeline, parameters, report = read_model(path)
-    known = Detector().get_params(deep=False)
-    return Detector(**{name: parameters[name] for name in known if name in parameters})._adopt(pipeline, report)
+    with naming(str(path)):
+        return Detector.from_bytes(read_file(path))
 
 
 def _with_rows(table: pl.DataFrame) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from qsift.data.target import Target, label_key
 from qsift.metrics.evaluation import Predictions
 from qsift.metrics.scores import confusion_scores, ratio
 from qsift.model.columns import raw_matrix
-from qsift.model.pipeline import Pipeline
+from qsift.model.pipeline import Classes, Pipeline
 from qsift.model.profile import Novelty
 from qsift.runtime.distinct import distinct_rows
 from qsift.runtime.errors import InputError
@@ -68,7 +68,7 @@ def evaluate(
     """Everything that `qsift evaluate` reports. The table's rows have the labels `classes[codes]`."""
     if not 0 < attack_rate < 1:
         raise InputError(f"the attack rate is a share between 0 and 1, such as 0.01; got {attack_rate!r}")
-    labels, places = _align(pipeline, classes.tolist())
+    labels, places = align_labels(pipeline.classes, classes.tolist())
     raw, y = raw_matrix(pipeline.columns, table), places[codes]
     predictions, first, pairs = predictions_on(pipeline, raw, y, None, len(labels))
     unseen, novelty = ~pipeline.profile.seen(raw[first]), Novelty(pipeline.columns, pipeline.profile)
@@ -95,9 +95,9 @@ def evaluate(
     }
 
 
-def _align(pipeline: Pipeline, found: list[Any]) -> tuple[list[Any], np.ndarray]:
+def align_labels(classes: Classes, found: list[Any]) -> tuple[list[Any], np.ndarray]:
     """The model's labels followed by any new ones, and the place among them of each label found."""
-    labels = pipeline.classes.labels.tolist()
+    labels = classes.labels.tolist()
     places = {label_key(label): place for place, label in enumerate(labels)}
     new = [label for label in found if label not in labels and label_key(label) not in places]
     if new and (len(labels) == 2 or len(new) == len(found) or len(new) > _MOST_NEW_CLASSES):

@@ -51,18 +51,11 @@ class Pipeline:
         )
         return np.concatenate(blocks) if blocks else np.empty((0, len(self.classes.labels)))
 
-    def suspicion(self, class_scores: np.ndarray) -> np.ndarray:
-        """What the threshold applies to: how far the best other class is ahead of the benign one."""
-        if self.classes.positive is not None:
-            return class_scores[:, self.classes.positive]
-        others = np.delete(class_scores, self.classes.benign, axis=1)  # type: ignore[arg-type]
-        return others.max(axis=1) - class_scores[:, self.classes.benign]
-
     def score(self, raw: np.ndarray) -> Scored:
         """Classify raw rows."""
         scores, positive = self.class_scores(raw), self.classes.positive
         if positive is not None:
-            score = self.suspicion(scores) - self.threshold
+            score = scores[:, positive] - self.threshold
             return Scored(np.where(score > 0, positive, 1 - positive), score, scores)
         if self.classes.benign is not None:
             scores[:, self.classes.benign] += self.threshold

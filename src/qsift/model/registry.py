@@ -12,6 +12,7 @@ from qsift.circuits.encodings import QRA
 from qsift.kernels.base import Kernel
 from qsift.kernels.classical import PolynomialKernel, RBFKernel
 from qsift.kernels.fidelity import FidelityKernel
+from qsift.kernels.product import ProductKernel
 from qsift.model.balancing import Balanced
 from qsift.model.trees import Trees
 from qsift.runtime.errors import InputError
@@ -19,6 +20,7 @@ from qsift.runtime.threads import thread_count
 from qsift.svm.classifier import KernelSVC
 
 TREE_MODELS = ("forest", "boosting")
+_BINS = 255
 _QRA = re.compile(r"qra-([0-9]{1,6})(?:-([0-9]{1,6}))?")
 
 
@@ -39,11 +41,22 @@ def kernel_named(name: str, bandwidth: float | None = None) -> Kernel:
         return RBFKernel(gamma)
     if name == "poly":
         return PolynomialKernel(gamma=gamma if bandwidth is None else bandwidth**2 / 16)
+    if name == "product":
+        return ProductKernel(bandwidth or 1.0)
     if match := _QRA.fullmatch(name):
         return FidelityKernel(QRA(int(match[1]), int(match[2]) if match[2] else None, bandwidth or 1.0))
     raise InputError(
-        f"there is no model {name!r}; choose qra-8 (qubits), qra-8-4 (qubits, layers), rbf, poly, forest or boosting"
+        f"there is no model {name!r}; choose qra-8 (qubits), qra-8-4 (qubits, layers), "
+        "rbf, poly, product, forest or boosting"
     )
+
+
+def family(name: str) -> str:
+    """What a named model is: "trees", a classical "kernel", the unentangled "control", or "quantum"."""
+    if name in TREE_MODELS:
+        return "trees"
+    kinds = {RBFKernel: "kernel", PolynomialKernel: "kernel", ProductKernel: "control"}
+    return kinds.get(type(kernel_named(name)), "quantum")
 
 
 def capacity(model: Any) -> int | None:
@@ -52,14 +65,33 @@ def capacity(model: Any) -> int | None:
     return int(match[1]) * int(match[2]) if match and match[2] else None
 
 
-def tree_estimator(name: str, seed: int) -> Any:
+def fit_trees(name: str, training: Balanced, seed: int) -> Head:
     """`forest` or `boosting`."""
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
     if name == "forest":
-        return RandomForestClassifier(min_samples_leaf=2, n_jobs=thread_count(), random_state=seed)
+        return fit_head(RandomForestClassifier(min_samples_leaf=2, n_jobs=thread_count(), random_state=seed), training)
     # Its early stopping would validate on the twins of training rows.
-    return HistGradientBoostingClassifier(early_stopping=False, l2_regularization=1.0, random_state=seed)
+    booster = HistGradientBoostingClassifier(early_stopping=False, l2_regularization=1.0, random_state=seed)
+    # With weights, scikit-learn sorts a column again for each of its bins, which takes longer than the boosting.
+    edges = [_bin_edges(column) for column in training.X.T]
+    bins = np.column_stack([np.searchsorted(*pair) for pair in zip(edges, training.X.T, strict=True)])
+    trees = Trees.from_boosting(booster.fit(bins, training.y, sample_weight=training.weights))
+    starts = np.cumsum([0, *map(len, edges)])
+    cuts = np.concatenate([*edges, [0.0]])[
+        np.where(trees.feature < 0, -1, starts[trees.feature] + trees.threshold.astype(int))
+    ]
+    return replace(trees, threshold=cuts)
+
+
+def _bin_edges(column: np.ndarray) -> np.ndarray:
+    """At most 254 cuts, each halfway between two values."""
+    ordered = np.sort(column)
+    values = np.unique(ordered)
+    below = np.arange(len(values) - 1)
+    if len(values) > _BINS:
+        below = np.intersect1d(below, np.searchsorted(values, ordered[np.arange(1, _BINS) * len(ordered) // _BINS]))
+    return (values[below] + values[below + 1]) / 2
 
 
 def fit_head(estimator: Any, training: Balanced) -> Head:

@@ -83,6 +83,17 @@ def screen(
     return Screened(layout, [columns[index] for index in used], raw.take(used, axis=1), left_out)
 
 
+def screen_for_training(
+    table: pl.DataFrame, label: str | None, y: np.ndarray, choices: Choices, find_leaks: bool = True
+) -> Screened:
+    """`screen`, which must leave something to learn from."""
+    screened = screen(table, label, y, choices, find_leaks)
+    if not screened.columns:
+        reasons = "; ".join(f"{name}: {why}" for name, why in list(screened.left_out.items())[:10])
+        raise InputError(f"no feature column is left ({reasons or 'there is only the label'})")
+    return screened
+
+
 def _objection(
     column: Column, values: np.ndarray, table: pl.DataFrame, y: np.ndarray | None, find_leaks: bool
 ) -> str | None:

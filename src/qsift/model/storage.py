@@ -11,25 +11,31 @@ from qsift.data.target import Target
 from qsift.kernels.base import Kernel, Scorer, SupportVectors
 from qsift.kernels.classical import PolynomialKernel, RBFKernel
 from qsift.kernels.fidelity import FidelityKernel, Observables
+from qsift.kernels.product import ProductKernel
 from qsift.model.columns import Column
-from qsift.model.container import read_container, write_container
+from qsift.model.container import pack, unpack
 from qsift.model.features import Features
 from qsift.model.integrity import check_pipeline
 from qsift.model.pipeline import Classes, Pipeline
 from qsift.model.profile import Profile
 from qsift.model.registry import ForeignModel, Head
 from qsift.model.trees import Trees
-from qsift.runtime.errors import InputError, naming
-from qsift.runtime.files import PathLike
+from qsift.runtime.errors import InputError
 from qsift.runtime.plain import plain
 from qsift.svm.machine import Machine
 
-_PARTS = {"qra": QRA, "fidelity": FidelityKernel, "rbf": RBFKernel, "polynomial": PolynomialKernel}
+_PARTS = {
+    "qra": QRA,
+    "fidelity": FidelityKernel,
+    "rbf": RBFKernel,
+    "polynomial": PolynomialKernel,
+    "product": ProductKernel,
+}
 Arrays = dict[str, np.ndarray]
 
 
-def write_model(path: PathLike, pipeline: Pipeline, parameters: dict[str, Any], report: dict[str, Any]) -> None:
-    """Store a pipeline with the parameters it was trained with and the report of that training."""
+def pack_model(pipeline: Pipeline, parameters: dict[str, Any], report: dict[str, Any]) -> bytes:
+    """The file for a pipeline, with the parameters it was trained with and the report of that training."""
     head, arrays = _describe_head(pipeline.head)
     document = {
         "columns": [asdict(column) for column in pipeline.columns],
@@ -41,41 +47,39 @@ def write_model(path: PathLike, pipeline: Pipeline, parameters: dict[str, Any], 
         "parameters": parameters,
         "report": report,
     }
-    write_container(
-        path,
+    return pack(
         plain(document),
         arrays | _arrays_of("features", pipeline.features) | _arrays_of("profile", pipeline.profile),
     )
 
 
-def read_model(path: PathLike) -> tuple[Pipeline, dict[str, Any], dict[str, Any]]:
-    """What `write_model` was given."""
-    with naming(str(path)):
-        document, arrays = read_container(path)
-        try:
-            classes = document["classes"]
-            labels = np.array(classes["labels"], dtype=object if isinstance(classes["labels"][0], str) else None)
-            pipeline = Pipeline(
-                [
-                    Column(c["name"], None if c["levels"] is None else tuple(c["levels"]), c["keep_case"])
-                    for c in document["columns"]
-                ],
-                Features(**_arrays_for("features", arrays)),
-                _build_head(document["head"], arrays, len(labels)),
-                Classes(labels, classes["positive"], classes["benign"]),
-                Profile(**_arrays_for("profile", arrays)),
-                document["target"] and Target(**document["target"]),
-                float(document["threshold"]),
-                document["promise"],
-            )
-            check_pipeline(pipeline)
-            return (
-                pipeline,
-                dict(document["parameters"]),
-                document["report"] | {"input_columns": list(document["report"]["input_columns"])},
-            )
-        except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-            raise InputError(f"its content is not a valid model ({error!r}); train again") from error
+def unpack_model(content: bytes) -> tuple[Pipeline, dict[str, Any], dict[str, Any]]:
+    """What `pack_model` was given."""
+    document, arrays = unpack(content)
+    try:
+        classes = document["classes"]
+        labels = np.array(classes["labels"], dtype=object if isinstance(classes["labels"][0], str) else None)
+        pipeline = Pipeline(
+            [
+                Column(c["name"], None if c["levels"] is None else tuple(c["levels"]), c["keep_case"])
+                for c in document["columns"]
+            ],
+            Features(**_arrays_for("features", arrays)),
+            _build_head(document["head"], arrays, len(labels)),
+            Classes(labels, classes["positive"], classes["benign"]),
+            Profile(**_arrays_for("profile", arrays)),
+            document["target"] and Target(**document["target"]),
+            float(document["threshold"]),
+            document["promise"],
+        )
+        check_pipeline(pipeline)
+        return (
+            pipeline,
+            dict(document["parameters"]),
+            document["report"] | {"input_columns": list(document["report"]["input_columns"])},
+        )
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(f"its content is not a valid model ({error!r}); train again") from error
 
 
 def _arrays_of(prefix: str, part: Any) -> Arrays:

@@ -26,7 +26,7 @@ SCORE_NAMES = {
 }
 
 
-def _text(value: object) -> Text:
+def inert(value: object) -> Text:
     """A user's text can hold neither markup nor terminal escapes."""
     return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", str(value)))
 
@@ -34,14 +34,14 @@ def _text(value: object) -> Text:
 def _table(headings: Iterable[object], rows: Iterable[Iterable[object]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for place, heading in enumerate(headings):
-        table.add_column(_text(heading), justify="right" if place else "left", overflow="fold")
+        table.add_column(inert(heading), justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*(_text(f"{cell:,}" if type(cell) is int else cell) for cell in row))
+        table.add_row(*(inert(f"{cell:,}" if type(cell) is int else cell) for cell in row))
     return table
 
 
 def _group(parts: Iterable[RenderableType | None]) -> Group:
-    return Group(*(_text(part) if isinstance(part, str) else part for part in parts if part))
+    return Group(*(inert(part) if isinstance(part, str) else part for part in parts if part))
 
 
 def score_rows(scores: Summary) -> list[tuple[str, str, str, str]]:
@@ -69,7 +69,8 @@ def _scores(scores: Summary, most: int) -> Table:
     )
 
 
-def _screening(summary: Summary) -> list[str]:
+def screening_lines(summary: Summary) -> list[str]:
+    """The columns left out, and those that may be leaks."""
     by_reason: dict[str, list[str]] = {}
     for name, reason in summary["left_out"].items():
         by_reason.setdefault(reason, []).append(name)
@@ -111,7 +112,7 @@ def inspection_text(summary: Summary) -> Group:
             ([column[key] for key in keys] for column in summary["columns"]),
         )
     )
-    return _group([*parts, *_screening(summary)])
+    return _group([*parts, *screening_lines(summary)])
 
 
 def training_text(report: Summary) -> Group:
@@ -123,7 +124,7 @@ def training_text(report: Summary) -> Group:
     parts: list[RenderableType | None] = [
         _shape(report),
         f"Label {report['label']}: {classes}{positive}.",
-        *_screening(report),
+        *screening_lines(report),
         report["not_selected"] and f"Not among the features selected: {', '.join(report['not_selected'])}",
         f"\nModel: {report['model']} on {report['features']} features{settings}; "
         f"fitted on {report['fitted_rows']:,} rows.",

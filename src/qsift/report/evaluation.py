@@ -1,6 +1,5 @@
 """An evaluation as one self-contained page."""
 
-import warnings
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from matplotlib.figure import Figure
 
 from qsift.metrics.scores import equal_classes
 from qsift.report.detector_text import evaluation_notes, score_rows
-from qsift.report.figures import SERIES, render
+from qsift.report.figures import SERIES, Drawing, render_all, shortened
 from qsift.report.html import page
 
 Summary = dict[str, Any]
@@ -18,32 +17,26 @@ _BLUE = SERIES[2][0]
 
 def evaluation_page(summary: Summary, model: str, source: str) -> bytes:
     """Scores, curves, recall by category and the confusion matrix."""
-    n_categories, n_classes = len(summary["recall_by_category"]), len(summary["confusion_matrix"]["classes"])
-    drawings = {
-        "curves": (_curves, (7.0, 3.0)),
-        "categories": (_categories, (7.0, 0.8 + 0.25 * n_categories)),
-        "confusion": (_confusion, (7.0, min(14.0, 1.6 + 0.35 * n_classes))),
-    }
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a class may be named in any script
-        figures = {
-            name: render(partial(draw, summary), size)
-            for name, (draw, size) in drawings.items()
-            if name != "curves" or summary["curves"]
-        }
     return page(
         "evaluation.html",
         summary=summary,
         model=model,
         source=source,
-        figures=figures,
+        figures=render_all(evaluation_drawings(summary)),
         scores=score_rows(summary),
         notes=evaluation_notes(summary),
     )
 
 
-def _short(name: object) -> str:
-    return str(name) if len(str(name)) <= 28 else str(name)[:27] + "…"
+def evaluation_drawings(summary: Summary) -> dict[str, Drawing]:
+    """The figures that this evaluation has the rows for, by name."""
+    n_categories, n_classes = len(summary["recall_by_category"]), len(summary["confusion_matrix"]["classes"])
+    drawings: dict[str, Drawing] = {}
+    if summary["curves"]:
+        drawings["curves"] = partial(_curves, summary), (7.0, 3.0)
+    if n_categories:
+        drawings["categories"] = partial(_categories, summary), (7.0, 0.8 + 0.25 * n_categories)
+    return drawings | {"confusion": (partial(_confusion, summary), (7.0, min(14.0, 1.6 + 0.35 * n_classes)))}
 
 
 def _curves(summary: Summary, figure: Figure) -> None:
@@ -85,7 +78,7 @@ def _categories(summary: Summary, figure: Figure) -> None:
     )
     bars = axes.barh(range(len(names)), [value["recall"] for value in values], color=_BLUE, height=0.65)
     axes.bar_label(bars, [f"{value['recall']:.1%} of {value['rows']:,}" for value in values], padding=4, fontsize=8)
-    axes.set_yticks(range(len(names)), map(_short, names))
+    axes.set_yticks(range(len(names)), map(shortened, names))
     axes.set(xlim=(0, 1.25), xticks=np.linspace(0, 1, 6), xlabel="Recall")
     axes.grid(axis="y", visible=False)
 
@@ -93,7 +86,7 @@ def _categories(summary: Summary, figure: Figure) -> None:
 def _confusion(summary: Summary, figure: Figure) -> None:
     axes = figure.subplots()
     names, counts = (
-        [_short(name) for name in summary["confusion_matrix"]["classes"]],
+        [shortened(name) for name in summary["confusion_matrix"]["classes"]],
         np.array(summary["confusion_matrix"]["rows"]),
     )
     shares = equal_classes(counts)

@@ -2,14 +2,15 @@
 
 import base64
 import io
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import matplotlib.style
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, each with its own marker and dashes, so that no meaning rests on colour alone.
-SERIES = (("#000000", "o", "-"), ("#D55E00", "s", "--"), ("#0072B2", "^", "-."))
+SERIES = (("#000000", "o", "-"), ("#D55E00", "s", "--"), ("#0072B2", "^", "-."), ("#009E73", "D", ":"))
 _STYLE: dict = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -22,9 +23,13 @@ _STYLE: dict = {
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
     "pdf.fonttype": 42,  # journals reject Type 3 fonts
+    "savefig.dpi": 200,
     "svg.hashsalt": "qsift",
     "text.parse_math": False,  # a class named $x$ stays text
 }
+
+
+Drawing = tuple[Callable[[Figure], None], tuple[float, float]]  # how to draw a figure, and its size in inches
 
 
 @dataclass(frozen=True)
@@ -39,9 +44,26 @@ class Picture:
         return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
+def shortened(name: object) -> str:
+    """A user's name for something, cut to fit beside an axis."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= 28 else text[:27] + "…"
+
+
+def render_all(drawings: Mapping[str, Drawing], stamp: str = "") -> dict[str, Picture]:
+    """Draw figures. A `stamp` travels with each, above its right corner."""
+    return {name: render(draw, size, stamp) for name, (draw, size) in drawings.items()}
+
+
+def figure_files(figures: Mapping[str, Picture]) -> dict[str, bytes]:
+    """The content of the folder `figures`."""
+    return {f"figures/{name}.{kind}": getattr(each, kind) for name, each in figures.items() for kind in ("svg", "pdf")}
+
+
 def render(draw: Callable[[Figure], None], size: tuple[float, float], stamp: str = "") -> Picture:
-    """Draw a figure of `size` inches. A `stamp` travels with it, above its right corner."""
-    with matplotlib.style.context(["default", _STYLE]):
+    """Draw one figure."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a class may be named in any script
         figure = Figure(figsize=size, layout="constrained")
         draw(figure)
         if stamp:

@@ -6,6 +6,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from qsift.report.figures import figure_files
 from qsift.report.html import page
 from qsift.report.paper_figures import paper_figures
 from qsift.report.text import change, span, to_json
@@ -23,9 +24,7 @@ def write_paper(result: PaperResult, folder: PathLike) -> None:
         "summary.json": to_json(result.summary).encode(),
         "report.html": page("paper.html", figures=figures, **result.summary),
     }
-    for name, picture in figures.items():
-        files |= {f"figures/{name}.svg": picture.svg, f"figures/{name}.pdf": picture.pdf}
-    write_all(folder, files)
+    write_all(folder, files | figure_files(figures))
 
 
 def verdicts_for_terminal(summary: dict[str, Any]) -> Group:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from qsift.circuits.encodings import QRA
 from qsift.report.circuit import draw_circuit
-from qsift.report.figures import SERIES, Picture, render
+from qsift.report.figures import SERIES, Picture, render_all
 from qsift.study.paper.plan import COMPARED_SIZE, SIZES
 
 Summary = dict[str, Any]
@@ -31,7 +31,7 @@ def paper_figures(summary: Summary) -> dict[str, Picture]:
         "figure-6-roc": (_roc, (7.0, 2.8)),
     }
     stamp = "synthetic data" if summary["synthetic"] else ""
-    return {name: render(partial(draw, summary), size, stamp) for name, (draw, size) in drawings.items()}
+    return render_all({name: (partial(draw, summary), size) for name, (draw, size) in drawings.items()}, stamp)
 
 
 def _score_name(summary: Summary) -> str:
@@ -51,7 +51,7 @@ def _circuits(summary: Summary, figure: Figure) -> None:
 
 def _samplers(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(summary["samplers"]), sharey=True)
-    for axes, (model, points), (colour, marker, _) in zip(panels, summary["samplers"].items(), SERIES, strict=True):
+    for axes, (model, points), (colour, marker, _) in zip(panels, summary["samplers"].items(), SERIES, strict=False):
         for place, point in enumerate(points.values()):
             runs = point["runs"]
             axes.fill_between(
@@ -75,7 +75,7 @@ def _samplers(summary: Summary, figure: Figure) -> None:
 
 def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
     axes = figure.subplots()
-    for (model, points), (colour, marker, dashes) in zip(summary["curves"].items(), SERIES, strict=True):
+    for (model, points), (colour, marker, dashes) in zip(summary["curves"].items(), SERIES, strict=False):
         shown = points if beyond else points[: len(SIZES)]
         sizes, values, low, high = ([point[key] for point in shown] for key in ("per_class", "value", "low", "high"))
         axes.fill_between(sizes, low, high, color=colour, alpha=0.12, linewidth=0)
@@ -95,7 +95,7 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
 def _roc(summary: Summary, figure: Figure) -> None:
     panels = figure.subplots(1, len(_SAMPLERS), sharey=True)
     for axes, (sampler, title) in zip(panels, _SAMPLERS.items(), strict=True):
-        for (model, curves), (colour, _, dashes) in zip(summary["roc"]["recall"].items(), SERIES, strict=True):
+        for (model, curves), (colour, _, dashes) in zip(summary["roc"]["recall"].items(), SERIES, strict=False):
             axes.plot(
                 summary["roc"]["false_alarm_rate"],
                 curves[sampler],

@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -60,3 +60,20 @@ def make_folder(folder: PathLike) -> None:
         raise InputError(f"cannot make the folder {folder}: {reason}; choose another place") from error
     if not os.access(folder, os.W_OK):
         raise InputError(f"cannot write to the folder {folder}: permission denied; choose another place")
+
+
+def check_output(out: Path, inputs: Iterable[str | Path]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if out.is_dir():
+        raise InputError(f"cannot write {out}: it is a folder; give a file name")
+    if out.is_file() and any(Path(each).exists() and out.samefile(each) for each in inputs):
+        raise InputError(f"{out} is an input of this command, and would be lost; write to another file")
+    if not out.exists():
+        make_folder(out.parent)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what a killed process left of its atomic writes in a study's folder."""
+    for pattern in ("", "figures/"):
+        for draft in folder.glob(f"{pattern}.*.{'[0-9a-f]' * 8}.part"):
+            draft.unlink()

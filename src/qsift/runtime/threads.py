@@ -9,9 +9,9 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, lru_cache
 from itertools import islice
 from queue import Queue
 from typing import Any, TypeVar
@@ -77,6 +77,34 @@ def serial_blas() -> Iterator[None]:
             if any(library.num_threads != 1 for library in _blas().lib_controllers):
                 stack.enter_context(_blas().limit(limits=1))
         yield
+
+
+def serial_openmp() -> AbstractContextManager[Any]:
+    """Hold scikit-learn's own loops to one thread, for the calling thread only."""
+    return _openmp().limit(limits=1)
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    import sklearn  # noqa: F401  It brings the library, which must be loaded to be found.
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def shared(function: Callable[..., Result], most: int) -> Callable[..., Result]:
+    """`lru_cache` for threads: those that want the same value wait for one of them to compute it."""
+    cells: Any = lru_cache(most)(lambda *arguments: (threading.Lock(), []))
+    finding = threading.Lock()
+
+    def get(*arguments: Any) -> Result:
+        with finding:
+            lock, value = cells(*arguments)
+        with lock:
+            if not value:
+                value.append(function(*arguments))
+        return value[0]
+
+    return get
 
 
 if hasattr(os, "register_at_fork"):

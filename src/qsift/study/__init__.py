@@ -1,1 +1,1 @@
-"""Trials, their runner, and the paper as a list of trials."""
+"""Trials, their runner and store, and the two studies made of them: the workflow and the paper."""

@@ -1,56 +1,83 @@
-"""Running trials. Those that share a sample draw it once, and small ones run side by side."""
+"""Running trials side by side, each at most once: a trial is data, and its hash finds its outcome again."""
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
+import hashlib
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from qsift.balance.random import RandomSampler
-from qsift.model.balancing import undersampler
-from qsift.model.registry import kernel_named
 from qsift.runtime.progress import Progress
-from qsift.runtime.threads import parallel_map, serial_blas
-from qsift.study.trial import Dataset, Sample, Trial
-from qsift.svm.classifier import KernelSVC
+from qsift.runtime.threads import parallel_map, serial_blas, serial_openmp
+from qsift.study.store import Outcome, Store
 
-Outcome = TypeVar("Outcome")
-
-
-def run_trials(
-    trials: Iterable[Trial], data: Dataset, summarise: Callable[[Trial, np.ndarray], Outcome], bar: Progress
-) -> dict[Trial, Outcome]:
-    """Fit each distinct trial, and keep what `summarise` makes of its class scores on the test rows."""
-    queue = sorted(dict.fromkeys(trials), key=lambda trial: -(trial.sample.per_class or len(data.y)))
-    samples = list(dict.fromkeys(trial.sample for trial in queue))
-
-    def run(trial: Trial) -> Outcome:
-        X, y, X_test = data.X[rows[trial.sample]], data.y[rows[trial.sample]], data.X_test
-        if trial.column_order is not None:
-            order = np.random.default_rng(trial.column_order).permutation(X.shape[1])
-            X, X_test = X.take(order, axis=1), X_test.take(order, axis=1)
-        machine = KernelSVC(kernel_named(trial.model)).fit(X, y).machine_
-        outcome = summarise(trial, machine.class_scores(X_test))
-        bar.update(effort(trial, data), note=trial.model)
-        return outcome
-
-    with serial_blas():
-        rows = dict(zip(samples, parallel_map(lambda sample: draw(sample, data), samples), strict=True))
-        return dict(zip(queue, parallel_map(run, queue), strict=True))
+METHOD = 1  # raised whenever the same trial on the same data would come out differently
 
 
-def draw(sample: Sample, data: Dataset) -> np.ndarray | slice:
-    """The training rows of a sample."""
-    if sample.sampler == "none":
-        return slice(None)
-    sampler = undersampler(sample.sampler, sample.per_class, sample.seed)
-    if sample.half is None:
-        return sampler.fit(data.X, data.y).sample_indices_
-    halves = dict(enumerate((np.bincount(data.y) + 1) // 2))
-    rows = RandomSampler(halves, sample.half).fit(data.X, data.y).sample_indices_
-    return rows[sampler.fit(data.X[rows], data.y[rows]).sample_indices_]
+class Material(Protocol):
+    """What trials are run on."""
+
+    @property
+    def identity(self) -> str:
+        """A `fingerprint` of everything in it that an outcome depends on."""
 
 
-def effort(trial: Trial, data: Dataset) -> float:
-    """A rough measure of a trial's time, for the progress bar."""
-    n_rows = min(len(data.y), 2 * (trial.sample.per_class or len(data.y)))
-    return (n_rows + 2000) * (n_rows + len(data.X_test))
+class Trial(Protocol):
+    """A frozen dataclass. With the material, its fields decide its outcome."""
+
+    def effort(self, material: Any) -> float:
+        """A rough measure of its time. Long trials start first."""
+
+    def run(self, material: Any) -> Outcome: ...
+
+
+AnyTrial = TypeVar("AnyTrial", bound=Trial)
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of arrays, and of anything that JSON can hold."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype.str}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).data)
+        else:
+            digest.update(json.dumps([part], sort_keys=True, default=str).encode())
+    return digest.hexdigest()
+
+
+class Runner:
+    """Gives each trial's outcome, from the store or by running it. An outcome gains its `seconds`."""
+
+    def __init__(self, store: Store, bar: Progress) -> None:
+        self._store, self._bar = store, bar
+        self._seen: set[str] = set()
+        self.computed = 0
+
+    @property
+    def reused(self) -> int:
+        """Trials that an earlier run had finished."""
+        return len(self._seen) - self.computed
+
+    def run(self, material: Material, trials: Iterable[AnyTrial], note: str = "") -> dict[AnyTrial, Outcome]:
+        described = {trial: json.dumps({"kind": type(trial).__name__, **asdict(trial)}) for trial in trials}  # type: ignore[call-overload]
+        keys = {trial: fingerprint(METHOD, material.identity, text) for trial, text in described.items()}
+        stored = {trial: self._store.get(key) for trial, key in keys.items()}
+        pending = sorted((trial for trial in keys if stored[trial] is None), key=lambda trial: -trial.effort(material))
+        self._bar.update(sum(trial.effort(material) for trial in keys if stored[trial] is not None), note)
+
+        def run_one(trial: AnyTrial) -> None:
+            start = time.perf_counter()
+            with serial_openmp():
+                outcome = trial.run(material)
+            self._store.put(keys[trial], described[trial], outcome | {"seconds": time.perf_counter() - start})
+            stored[trial] = self._store.get(keys[trial])  # so a fresh outcome is exactly what a resumed run sees
+            self._bar.update(trial.effort(material), note)
+
+        with serial_blas():
+            parallel_map(run_one, pending)
+        self._seen.update(keys.values())
+        self.computed += len(pending)
+        return {trial: outcome for trial, outcome in stored.items() if outcome is not None}

@@ -117,7 +117,26 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
             model.kernel = clone(self.kernel)
         return models
 
+    def path_machine(self, X: Any, y: Any, Cs: Iterable[float], sample_weight: Any = None) -> Machine:
+        """The models of `path` as one machine, whose decisions are those of each C in turn.
+
+        A search scores all of them for the price of one simulation and one kernel evaluation.
+        """
+        *_, training, by_C = self._solve(X, y, Cs, sample_weight)
+        solutions = [[fit.solution for fit in fits] for _, fits in by_C]
+        for (C, _), of_one in zip(by_C, solutions, strict=True):
+            self._check_convergence(C, of_one)
+        tables = [training.coefficients([each.alpha for each in of_one]) for of_one in solutions]
+        intercepts = np.array([each.intercept for of_one in solutions for each in of_one])
+        return Machine(training.kernel, training.scorer(*tables), intercepts, training.n_classes)
+
     def _fit_each(self, X: Any, y: Any, Cs: Iterable[Any], sample_weight: Any) -> list[Self]:
+        template, X, targets, training, by_C = self._solve(X, y, Cs, sample_weight)
+        return [copy(template)._adopt(C, X, targets, training, fits) for C, fits in by_C]
+
+    def _solve(
+        self, X: Any, y: Any, Cs: Iterable[Any], sample_weight: Any
+    ) -> tuple[Self, np.ndarray, Targets, TrainingSet, list[tuple[float, list[_PairFit]]]]:
         Cs = [positive_number("C", C) for C in Cs]
         if not Cs:
             raise InputError("Cs is empty; give at least one value of C")
@@ -144,7 +163,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
                 }
 
             pairs = training.map_pairs(fit_pair, settings.memory_bytes)
-            return [copy(template)._adopt(C, X, targets, training, [fits[C] for fits in pairs]) for C in Cs]
+        return template, X, targets, training, [(C, [fits[C] for fits in pairs]) for C in Cs]
 
     def _settings(self, n_rows: int, bar: Progress) -> Settings:
         return Settings(
@@ -171,16 +190,19 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         self.dual_objective_ = np.array([solution.objective for solution in solutions])
         self.duality_gap_ = np.array([solution.duality_gap for solution in solutions])
         self.n_iter_ = np.array([solution.n_steps for solution in solutions])
+        self.converged_ = self._check_convergence(C, solutions)
+        return self
+
+    def _check_convergence(self, C: float, solutions: list[Solution]) -> bool:
         violation = max(solution.violation for solution in solutions)
-        self.converged_ = violation <= self.tol
-        if not self.converged_:
+        if violation > self.tol:
             warnings.warn(
                 f"with C={self.C:g} the solver stopped at a violation of {violation:.2g}, above tol={self.tol:g}; "
                 "raise max_iter or tol, or lower C",
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        return self
+        return violation <= self.tol
 
     @property
     def _sign(self) -> float:

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from qsift.kernels.base import Kernel, Scorer
 from qsift.kernels.operator import KernelOperator, block_rows
@@ -79,10 +79,11 @@ class TrainingSet:
             table[np.where(self.classes[rows] == first, second - 1, first), rows] = alpha
         return table
 
-    def scorer(self, coefficients: np.ndarray) -> Scorer:
-        """The decisions of all pairs, less their intercepts."""
-        used = np.flatnonzero(coefficients.any(axis=0))
-        return self.kernel.combine(self.prepared, used, by_pair(coefficients[:, used], self.classes[used]), np.inf)
+    def scorer(self, *models: np.ndarray) -> Scorer:
+        """The decisions of all pairs, less their intercepts, for each table of `coefficients` in turn."""
+        used = np.flatnonzero(np.any([each.any(axis=0) for each in models], axis=0))
+        weights = [by_pair(each[:, used], self.classes[used]) for each in models]
+        return self.kernel.combine(self.prepared, used, hstack(weights, "csr") if models[1:] else weights[0], np.inf)
 
     def share_out(self, coefficients: np.ndarray, C: float) -> tuple[np.ndarray, np.ndarray]:
         """The caller's support rows, class by class, and their coefficients.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qsift.study.trial import Sample, Trial
+from qsift.study.paper.trials import Sample, Trial
 
 QUANTUM_MODELS = ("qra-4-8", "qra-8-4")
 MODELS = ("rbf", *QUANTUM_MODELS)

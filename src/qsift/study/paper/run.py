@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from qsift.runtime.threads import serial_blas
 from qsift.study.paper.data import PaperData, Partition, prepare
 from qsift.study.paper.plan import MODELS, SIZES, TEST_PER_CLASS, Entry, Plan
 from qsift.study.paper.summary import Findings, provenance
-from qsift.study.paper.testing import Outcome, TestRows
-from qsift.study.runner import effort, run_trials
-from qsift.study.trial import Dataset, Trial
+from qsift.study.paper.testing import TestRows
+from qsift.study.paper.trials import Dataset, Trial
+from qsift.study.runner import Runner
+from qsift.study.store import Outcome, Store
 
 MAX_RUNS = 1000
 _ROWS_FOR_ORDERS = 4000
@@ -33,6 +35,7 @@ class PaperResult:
 def run_paper(
     train: Partition,
     test: Partition,
+    store: Store,
     runs: int = 10,
     seed: int = 0,
     categorical: str = "proto",
@@ -52,25 +55,35 @@ def run_paper(
         t for o in plan.column_orders() for m in MODELS for s in (*SIZES, None) for t in plan.reordered(m, s, o)
     ]
     halves = [trial for model in MODELS for trial in plan.nearmiss_on_halves(model)]
-    on_full, on_few = Dataset(data.X, data.y, full.X), Dataset(data.X, data.y, few.X)
-    total = sum(effort(t, on_full) for t in {*halves, *(e.trial for e in entries)}) + sum(
-        effort(t, on_few) for t in set(reordered)
+    context = data.y_test, [runs, seed]
+    on_full = Dataset(data.X, data.y, full.X, _subset_scorer(plan, entries, full), "all scores", *context)
+    on_few, on_halves = (
+        Dataset(data.X, data.y, rows.X, partial(_f1_alone, rows), "F1 alone", *context) for rows in (few, full)
     )
+    work = {on_full: {entry.trial for entry in entries}, on_few: set(reordered), on_halves: set(halves)}
+    total = sum(trial.effort(rows) for rows, trials in work.items() for trial in trials)
 
     with (
         progress("Synthetic study" if synthetic else "The paper's study", total, show_progress) as bar,
         serial_blas(),
     ):
-        outcomes = run_trials((entry.trial for entry in entries), on_full, _subset_scorer(plan, entries, full), bar)
-        by_order = run_trials(reordered, on_few, lambda _, scores: few.balanced_f1_of(scores), bar)
-        on_halves = run_trials(halves, on_full, lambda _, scores: full.balanced_f1_of(scores), bar)
-        findings = Findings(plan, full, outcomes, by_order, on_halves)
+        runner = Runner(store, bar)
+        outcomes = runner.run(on_full, (entry.trial for entry in entries))
+        by_order, by_half = (
+            {trial: outcome["f1"] for trial, outcome in runner.run(rows, trials).items()}
+            for rows, trials in ((on_few, reordered), (on_halves, halves))
+        )
+        findings = Findings(plan, full, outcomes, by_order, by_half)
         summary = {
             "synthetic": synthetic,
             **findings.summary(),
             **provenance(plan, data, train, test, categorical),
         }
     return PaperResult(_results(entries, outcomes, data, synthetic), summary)
+
+
+def _f1_alone(rows: TestRows, trial: Trial, scores: np.ndarray) -> Outcome:
+    return {"f1": rows.balanced_f1_of(scores)}
 
 
 def _subset_scorer(plan: Plan, entries: list[Entry], rows: TestRows) -> Callable[[Trial, np.ndarray], Outcome]:
@@ -97,6 +110,6 @@ def _results(entries: list[Entry], outcomes: dict[Trial, Outcome], data: PaperDa
             "data": "synthetic" if synthetic else "files",
         }
         for experiment, run, trial in entries
-        for test, scores in (("paper", outcomes[trial].subsets[run]), ("full", outcomes[trial].full))
+        for test, scores in (("paper", outcomes[trial]["subsets"][str(run)]), ("full", outcomes[trial]["full"]))
     ]
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -11,8 +11,9 @@ from qsift.runtime.distinct import distinct_rows
 from qsift.study.paper.claims import CLAIMS, Claim, Effect, Table, joint, peak_against, size_verdict, verdict
 from qsift.study.paper.data import PaperData, Partition
 from qsift.study.paper.plan import ALL_ROWS, COMPARED_SIZE, MODELS, N_COLUMN_ORDERS, NEARMISS, SIZES, Plan
-from qsift.study.paper.testing import ROC_GRID, SCORES, Outcome, TestRows
-from qsift.study.trial import Trial
+from qsift.study.paper.testing import ROC_GRID, SCORES, TestRows
+from qsift.study.paper.trials import Trial
+from qsift.study.store import Outcome
 
 
 class Findings:
@@ -33,7 +34,7 @@ class Findings:
         self._draws: dict[tuple[str, int | None], np.ndarray] = {}
         for model in MODELS:
             for size in (*plan.sizes, None):
-                blocks = [outcome.blocks for outcome in self._of(model, size)]
+                blocks = [outcome["blocks"] for outcome in self._of(model, size)]
                 runs = self._runs[model, size] = np.array([rows.balanced_f1(each.sum(axis=1)) for each in blocks])
                 resampled = np.mean([rows.balanced_f1((weights @ each).swapaxes(0, 1)) for each in blocks], axis=0)
                 if size is None:  # one training set however often it runs, so its error is that of a single run
@@ -101,7 +102,7 @@ class Findings:
         }
 
     def _point(self, model: str, size: int | None) -> dict[str, Any]:
-        small = [scores["f1"] for outcome in self._of(model, size) for scores in outcome.subsets.values()]
+        small = [scores["f1"] for outcome in self._of(model, size) for scores in outcome["subsets"].values()]
         return {
             "per_class": size or COMPARED_SIZE,
             **Estimate.from_draws(self._means[model, size], self._draws[model, size])._asdict(),
@@ -111,8 +112,8 @@ class Findings:
 
     @staticmethod
     def _all_rows(outcome: Outcome) -> dict[str, Any]:
-        small = {name: _mean_and_spread([scores[name] for scores in outcome.subsets.values()]) for name in SCORES}
-        return {"paper": small, "full": outcome.full}
+        small = {name: _mean_and_spread([scores[name] for scores in outcome["subsets"].values()]) for name in SCORES}
+        return {"paper": small, "full": outcome["full"]}
 
     def _roc(self, model: str) -> dict[str, list[float]]:
         outcomes = {
@@ -120,7 +121,7 @@ class Findings:
             "random": self._of(model, COMPARED_SIZE),
             "nearmiss-3": self._of(model, None),
         }
-        return {sampler: np.mean([each.roc for each in some], axis=0).tolist() for sampler, some in outcomes.items()}
+        return {sampler: np.mean([each["roc"] for each in some], axis=0).tolist() for sampler, some in outcomes.items()}
 
 
 def _mean_and_spread(values: list[float]) -> dict[str, float]:

@@ -1,7 +1,5 @@
 """Scoring a trial on the paper's small test subsets and on the whole test file."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from qsift.balance.random import RandomSampler
@@ -9,20 +7,11 @@ from qsift.metrics.intervals import N_DRAWS
 from qsift.metrics.scores import confusion_matrix, confusion_scores, equal_classes, rankings
 from qsift.runtime.distinct import distinct_rows
 from qsift.study.paper.data import PaperData
+from qsift.study.store import Outcome
 
 SCORES = ("accuracy", "precision", "recall", "f1", "macro_f1", "roc_auc")
 ROC_GRID = np.linspace(0, 1, 201)
 _BLOCKS = 256
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What is kept of a trial."""
-
-    subsets: dict[int, dict[str, float]]  # by run
-    full: dict[str, float]
-    blocks: np.ndarray  # (classes, blocks, classes): the whole file's confusion matrix, block by block
-    roc: np.ndarray
 
 
 class TestRows:
@@ -44,14 +33,14 @@ class TestRows:
         return RandomSampler(per_class, seed).fit(self._all_labels[:, None], self._all_labels).sample_indices_
 
     def outcome(self, scores: np.ndarray, subsets: dict[int, np.ndarray]) -> Outcome:
-        """Score one model from its class scores on `X`."""
+        """A model's scores on each run's subset and on all rows, its confusion matrix by block, and its ROC curve."""
         cells = self._block * self._n_classes + scores.argmax(axis=1)
         blocks = np.bincount(cells, self._copies, self._n_classes**2 * _BLOCKS).reshape(self._n_classes, _BLOCKS, -1)
         full, roc = self._score(self._y, scores, self._copies)
         small = {
-            run: self._score(self._all_labels[rows], scores[self._group[rows]])[0] for run, rows in subsets.items()
+            str(run): self._score(self._all_labels[rows], scores[self._group[rows]])[0] for run, rows in subsets.items()
         }
-        return Outcome(small, full, blocks, roc)
+        return {"subsets": small, "full": full, "blocks": blocks, "roc": roc}
 
     def _score(
         self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None

@@ -1,0 +1,99 @@
+"""The settings of one training, and the steps that follow from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qsift.model.balancing import Balanced, Balancing
+from qsift.model.columns import Column
+from qsift.model.features import Features, Recipe
+from qsift.model.registry import TREE_MODELS, Head, capacity, fit_head, fit_trees, kernel_named
+from qsift.runtime.checks import positive_number
+from qsift.runtime.errors import InputError
+from qsift.svm.classifier import KernelSVC
+
+_RANKING_TOL = 0.01  # enough to rank settings
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Raw training rows with their class numbers, and the group of equal rows that each belongs to."""
+
+    raw: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Rows":
+        return Rows(self.raw[chosen], self.y[chosen], self.groups[chosen])
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    """The checked settings of one training."""
+
+    model: Any
+    recipe: Recipe
+    balancing: Balancing
+    bandwidth: float | None
+    C: float | None
+    max_false_alarms: float | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.has_kernel:
+            kernel_named(self.model).width(1)
+        elif not isinstance(self.model, str) and not hasattr(self.model, "fit"):
+            raise InputError(f"model must be a name such as 'qra-8', or a classifier; got {self.model!r}")
+        for name in ("bandwidth", "C"):
+            if (value := getattr(self, name)) is not None:
+                positive_number(name, value)
+                if not self.has_kernel:
+                    raise InputError(f"{name} belongs to the named kernel models, not to {self.model!r}")
+
+    @property
+    def has_kernel(self) -> bool:
+        return isinstance(self.model, str) and self.model not in TREE_MODELS
+
+    @property
+    def full_recipe(self) -> Recipe:
+        """A named kernel gets weighed features, and a circuit with fixed layers the most informative that fit."""
+        recipe, most = replace(self.recipe, weigh=self.has_kernel), capacity(self.model)
+        if most is None:
+            return recipe
+        if (asked := recipe.pca or recipe.select or most) > most:
+            raise InputError(f"the circuit holds {most} features, not {asked}; ask for fewer, or leave its layers open")
+        return recipe if recipe.pca else replace(recipe, select=asked)
+
+    def prepare(self, columns: list[Column], rows: Rows, class_rows: np.ndarray) -> tuple[Features, Balanced]:
+        """Learn the features of rows that stand for `class_rows` of each class, and balance them."""
+        features = Features.fit(self.full_recipe, columns, rows.raw, rows.y)
+        return features, self.balancing.apply(
+            features.transform(rows.raw), rows.y, class_rows, features.levels(columns)
+        )
+
+    def fit(self, training: Balanced) -> Head:
+        """Fit the model. A kernel's bandwidth and C must be settled."""
+        if self.has_kernel:
+            return fit_head(KernelSVC(kernel_named(self.model, self.bandwidth), self.C or 1.0), training)
+        return (
+            fit_trees(self.model, training, self.seed)
+            if isinstance(self.model, str)
+            else fit_head(self.model, training)
+        )
+
+    def class_scores(self, training: Balanced, X: np.ndarray, Cs: Sequence[float], n_classes: int) -> np.ndarray:
+        """Scores of `X` by C, row and class. Other models than kernels have one entry. An absent class scores last."""
+        if self.has_kernel:
+            svc = KernelSVC(kernel_named(self.model, self.bandwidth), tol=_RANKING_TOL)
+            machine = replace(svc.path_machine(training.X, training.y, Cs, training.weights), by_loss=True)
+            found = machine.apply(
+                X,
+                lambda pairs: machine.decode(pairs.reshape(len(pairs) * len(Cs), -1)).reshape(len(pairs), len(Cs), -1),
+            ).swapaxes(0, 1)
+        else:
+            found = self.fit(training).class_scores(X)[None]
+        scores = np.full((*found.shape[:2], n_classes), found.min() - 1)
+        scores[..., np.unique(training.y)] = found
+        return scores

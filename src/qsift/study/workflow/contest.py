@@ -1,0 +1,108 @@
+"""The verdicts: settings that validation chose meet on the test rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qsift.metrics.intervals import Estimate
+from qsift.metrics.paired import Noise, interval
+from qsift.model.registry import family
+from qsift.study.store import Outcome
+from qsift.study.workflow.loops import CONTROL, LoopResult
+from qsift.study.workflow.material import Exam, Part
+from qsift.study.workflow.search import Search, best_of
+from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.sizes import sampled
+from qsift.study.workflow.trials import Bout
+
+ALPHA = 0.05
+FEW_ROWS = 50
+NO_DIFFERENCE = "no difference detectable"
+_STAGE = "contest"
+
+
+@dataclass(frozen=True)
+class Match:
+    """A quantum setting against a rival, on all rows or on `few` a class."""
+
+    question: str  # "kernel", "entanglement" or "overall"
+    quantum: Setting
+    rival: Setting
+    few: int | None = None
+
+
+def matches(search: Search, classical: LoopResult, quantum: LoopResult) -> list[Match]:
+    """Pick each side on validation rows. Only the overall match lets the sides differ in features and balancing."""
+    tuned = {model: each for model, each in (classical.tuned | quantum.tuned).items() if family(model) != "trees"}
+    entries: dict[int | None, dict] = {None: tuned}
+    if search.pool.class_sizes[-2] >= 2 * FEW_ROWS:
+        small = {model: sampled(each.setting, "random", FEW_ROWS) for model, each in tuned.items()}
+        judged = search.judge(_STAGE, small.values())
+        entries[FEW_ROWS] = {model: judged[setting] for model, setting in small.items()}
+    found = []
+    for few, by_model in entries.items():
+        ours = best_of(each for model, each in by_model.items() if family(model) == "quantum").setting
+        if kernels := [each for model, each in by_model.items() if family(model) == "kernel"]:
+            found.append(Match("kernel", ours, best_of(kernels).setting, few))
+        found.append(Match("entanglement", ours, by_model[CONTROL].setting, few))
+    return [*found, Match("overall", quantum.best.setting, classical.best.setting)]
+
+
+def hold_contest(
+    search: Search, exam: Exam, planned: list[Match], entries: list[Setting]
+) -> tuple[list[dict[str, Any]], list[dict[str, float]]]:
+    """The verdict of each match, and the test scores of each of `entries`."""
+    runs = search.settings.runs
+
+    def bouts(setting: Setting, few: int | None) -> list[Bout]:
+        if few:
+            return [Bout(setting, draw=draw) for draw in range(2 * runs)]
+        return [Bout(setting), *(Bout(setting, Part("half", run)) for run in range(runs))]
+
+    sides = {match: [bouts(side, match.few) for side in (match.quantum, match.rival)] for match in planned}
+    wanted = [*map(Bout, entries), *(bout for pair in sides.values() for side in pair for bout in side)]
+    outcomes = search.runner.run(exam, wanted, _STAGE)
+    for bout, outcome in outcomes.items():
+        run = f"half {bout.part.number + 1}" if bout.part.kind == "half" else f"draw {bout.draw + 1}"
+        search.record.add(_STAGE, bout.setting, "test", run, outcome["scores"], outcome)
+    verdicts = []
+    for match, pair in sides.items():
+        ours, theirs = ([outcomes[bout] for bout in side] for side in pair)
+        gap = difference(ours, theirs, exam.metric, bool(match.few), ALPHA / len(planned))
+        score = np.mean([each["scores"][exam.metric] for each in (ours if match.few else ours[:1])])
+        verdicts.append(
+            {
+                "question": match.question,
+                "per_class": match.few,
+                "quantum": match.quantum.model,
+                "rival": match.rival.model,
+                "quantum_score": float(score),
+                "rival_score": float(score - gap.value),
+                **gap._asdict(),
+                "verdict": verdict(gap),
+            }
+        )
+    return verdicts, [outcomes[Bout(each)]["scores"] for each in entries]
+
+
+def difference(ours: list[Outcome], theirs: list[Outcome], metric: str, sampled: bool, alpha: float) -> Estimate:
+    """The paired difference in a score, with the error from the training sample and from the test rows.
+
+    With `sampled` training sets it is the mean over them. Otherwise it is that of the first outcomes, and the
+    rest are from random halves: a half strays from the whole about as far as the whole does from its population.
+    """
+    pairs = list(zip(ours, theirs, strict=True))
+    gaps = np.array([a["scores"][metric] - b["scores"][metric] for a, b in pairs])
+    counted = pairs if sampled else pairs[:1]
+    replicates = np.mean([np.subtract(a["replicates"], b["replicates"]) for a, b in counted], axis=0)
+    value = float(gaps[: len(counted)].mean())
+    if len(replicates) < 2 or not np.isfinite([*gaps, *replicates]).all():
+        return Estimate(value, np.nan, np.nan)
+    training = Noise.of_mean(gaps) if sampled else Noise.of_one_run(gaps[1:])
+    return interval(value, [training, Noise.of_jackknife(replicates)], alpha)
+
+
+def verdict(gap: Estimate) -> str:
+    """In plain words."""
+    return "better" if gap.low > 0 else "worse" if gap.high < 0 else NO_DIFFERENCE

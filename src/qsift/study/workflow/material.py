@@ -1,0 +1,136 @@
+"""What a study's trials run on. The search gets a `Pool`, which holds no test row."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from qsift.metrics.evaluation import Predictions
+from qsift.model.balancing import Balanced, Balancing
+from qsift.model.columns import Column
+from qsift.model.detector import Detector
+from qsift.model.features import Features, Recipe
+from qsift.model.pipeline import Classes
+from qsift.model.plan import Rows, TrainingPlan
+from qsift.model.tuning import bandwidth_grid
+from qsift.runtime.threads import shared
+from qsift.study.runner import fingerprint
+from qsift.study.workflow.criterion import RECALL_AT_RATE
+from qsift.study.workflow.splits import Fold, Splitter
+
+
+class Part(NamedTuple):
+    """Some of the pool: the training side of a "fold", a random "half", or "all"."""
+
+    kind: str
+    number: int = 0
+
+
+WHOLE = Part("all")
+
+
+class Pool:
+    """The training rows that the search uses. Trials share the features and samples made from them."""
+
+    def __init__(
+        self,
+        columns: list[Column],
+        classes: Classes,
+        rows: Rows,
+        class_rows: np.ndarray,
+        splitter: Splitter,
+        folds: list[Fold],
+        alarm_share: float | None,
+        seed: int,
+    ) -> None:
+        self.columns, self.classes, self.rows, self.splitter, self.folds = columns, classes, rows, splitter, folds
+        self.class_rows = class_rows  # of all training rows, which the pool stands for
+        self.alarm_share = alarm_share  # of benign rows, that a certified threshold will let through
+        self.seed = seed
+        self.identity = fingerprint(
+            [asdict(column) for column in columns],
+            [classes.positive, classes.benign, splitter.kind, alarm_share, seed],
+            *(rows.raw, rows.y, rows.groups, class_rows, splitter.units),
+            *(side for fold in folds for side in fold),
+        )
+        self.features = shared(self._features, 32)
+        self._balanced = shared(self._balance, 16)
+
+    def rng(self, purpose: str, *numbers: int) -> np.random.Generator:
+        """Randomness that depends on its purpose alone, and not on what else is run."""
+        return np.random.default_rng([*purpose.encode(), *numbers, self.seed])
+
+    def members(self, part: Part) -> np.ndarray:
+        if part.kind == "half":
+            return self.splitter.half(self.rows, self.rng("half", part.number))
+        return self.folds[part.number][0] if part.kind == "fold" else np.arange(len(self.rows.y))
+
+    def _features(self, recipe: Recipe, part: Part) -> tuple[Features, np.ndarray]:
+        """Features learned on a part, and their values for the whole pool."""
+        members = self.members(part)
+        features = Features.fit(recipe, self.columns, self.rows.raw[members], self.rows.y[members])
+        return features, features.transform(self.rows.raw)
+
+    def _balance(self, recipe: Recipe, balancing: Balancing, part: Part) -> Balanced:
+        (features, X), members = self.features(recipe, part), self.members(part)
+        return balancing.apply(X[members], self.rows.y[members], self.class_rows, features.levels(self.columns))
+
+    def prepared(self, plan: TrainingPlan, part: Part) -> tuple[Features, np.ndarray, Balanced]:
+        """`plan.prepare` on a part, with the features of the whole pool."""
+        return *self.features(plan.full_recipe, part), self._balanced(plan.full_recipe, plan.balancing, part)
+
+    def bandwidths(self, plan: TrainingPlan) -> list[float]:
+        return bandwidth_grid(self.features(plan.full_recipe, WHOLE)[1])
+
+    @cached_property
+    def class_sizes(self) -> np.ndarray:
+        """The rows of each class that every fold can train on, from the smallest class."""
+        counts = [np.bincount(self.rows.y[fit], minlength=len(self.class_rows)) for fit, _ in self.folds]
+        return np.sort(np.min(counts, axis=0))
+
+    def predictions(self, y: np.ndarray, class_scores: np.ndarray, weights: np.ndarray) -> Predictions:
+        positive, benign = self.classes.positive, self.classes.benign
+        predicted = class_scores.argmax(axis=1)
+        if positive is not None:  # as `Pipeline` has it: a score of exactly zero is no alert
+            predicted = np.where(class_scores[:, positive] > 0, positive, 1 - positive)
+        return Predictions(y, predicted, class_scores, weights, len(self.class_rows), positive, benign)
+
+    def validation_scores(self, fold: int, class_scores: np.ndarray) -> dict[str, float]:
+        y = self.rows.y[self.folds[fold][1]]
+        return self.scores(self.predictions(y, class_scores, np.ones(len(y))))
+
+    def scores(self, predictions: Predictions) -> dict[str, float]:
+        extra = [] if self.alarm_share is None else [RECALL_AT_RATE]
+        return predictions.scores() | {name: self.score(predictions, name) for name in extra}
+
+    def score(self, predictions: Predictions, name: str) -> float:
+        return predictions.recall_at(self.alarm_share or 0) if name == RECALL_AT_RATE else predictions.score(name)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The pool, with the distinct test rows that the contest is judged on."""
+
+    pool: Pool
+    raw: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    blocks: np.ndarray
+    metric: str
+
+    @cached_property
+    def identity(self) -> str:
+        return fingerprint(self.pool.identity, self.raw, self.y, self.weights, self.blocks, self.metric)
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A table with its labels: the training rows that a finalist is refitted on, or the test rows."""
+
+    table: pl.DataFrame
+    label: str | int | None
+    options: dict[str, Any]  # for `Detector`
+    identity: str
+    models: dict[str, Detector] = field(default_factory=dict)  # to be tested, by the hash of their file
