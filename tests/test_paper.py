@@ -29,9 +29,9 @@ REFERENCE = {
 }
 
 
-def run_paper(train, test, **settings):
+def run_paper(train, test, categorical="proto", n_classes=2, **settings):
     with open_store(None) as store:
-        return run.run_paper(train, test, store, **settings)
+        return run.run_paper(prepare(train, test, categorical, n_classes), store, **settings)
 
 
 def demo(folder, **environment):

@@ -11,7 +11,7 @@ from qsift.runtime.errors import InputError
 from qsift.runtime.files import write_all
 
 if TYPE_CHECKING:
-    from qsift.study.paper.data import Partition
+    from qsift.study.paper.data import PaperData
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the report, figures and results.")]
 Runs = Annotated[int, typer.Option(min=1, metavar="N", help="Runs of each experiment.")]
@@ -36,10 +36,10 @@ def paper(
     if (train is None) != (test is None):
         raise InputError("give both --train and --test, or neither to fetch the official partitions")
     sources = (train, test) if train is not None and test is not None else fetch_with_terms("unsw-nb15")
-    from qsift.study.paper.data import Partition
+    from qsift.study.paper.data import Partition, prepare
 
-    partitions = [Partition.read(source) for source in sources]
-    _study(partitions, out, as_json, runs=runs, seed=seed, categorical=categorical, n_classes=classes)
+    first, second = map(Partition.read, sources)
+    _study(prepare(first, second, categorical, classes), out, as_json, runs=runs, seed=seed)
 
 
 def demo(
@@ -53,24 +53,13 @@ def demo(
 ) -> None:
     """Run the paper's study and a quick study on synthetic flows, and save a model. Nothing is downloaded."""
     from qsift.data.synthetic import synthetic_flows
-    from qsift.study.paper.data import Partition
+    from qsift.study.paper.data import Partition, prepare
     from qsift.workflow import Study
 
-    partitions = [
-        Partition("synthetic training flows", synthetic_flows(rows, 2 * seed)),
-        Partition("synthetic test flows", synthetic_flows(rows // 2, 2 * seed + 1)),
-    ]
-    _study(
-        partitions,
-        out,
-        as_json,
-        runs=runs,
-        seed=seed,
-        categorical=categorical,
-        n_classes=classes,
-        synthetic=True,
-    )
-    files = {f"synthetic-{name}.csv": part.table for name, part in zip(("flows", "later"), partitions, strict=True)}
+    train = Partition("synthetic training flows", synthetic_flows(rows, 2 * seed))
+    test = Partition("synthetic test flows", synthetic_flows(rows // 2, 2 * seed + 1))
+    _study(prepare(train, test, categorical, classes), out, as_json, runs=runs, seed=seed, synthetic=True)
+    files = {"synthetic-flows.csv": train.table, "synthetic-later.csv": test.table}
     write_all(out, {name: table.write_csv().encode() for name, table in files.items()})
     flows, later = (out / name for name in files)
     label = "label" if classes == 2 else "attack_cat"
@@ -79,14 +68,13 @@ def demo(
     notice(f"Study: {out / 'study/report.html'}\nTry its model: qsift predict {out / 'model.qsift'} {later}")
 
 
-def _study(partitions: "list[Partition]", out: Path, as_json: bool, **settings: Any) -> None:
+def _study(data: "PaperData", out: Path, as_json: bool, **settings: Any) -> None:
     from qsift.report.paper import verdicts_for_terminal, write_paper
     from qsift.study.paper.run import run_paper
     from qsift.study.store import open_store
 
-    train, test = partitions
     with open_store(out) as store:
-        result = run_paper(train, test, store, show_progress=True, **settings)
+        result = run_paper(data, store, show_progress=True, **settings)
         write_paper(result, out)
     show(result.summary, as_json, verdicts_for_terminal)
     notice(f"Report: {out / 'report.html'}")

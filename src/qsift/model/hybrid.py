@@ -69,7 +69,7 @@ class HybridClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Forget all batches, and start with this one, which must hold two classes."""
         fresh = clone(self)._learn(X, y, wait=False)
-        self.__dict__ = fresh.__dict__ | self.get_params(deep=False)
+        self.__dict__ |= fresh.__dict__ | self.get_params(deep=False)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:

@@ -61,6 +61,9 @@ class Partition:
 class PaperData:
     """Both partitions as features and class numbers."""
 
+    train: Partition
+    test: Partition
+    categorical: str
     feature_names: list[str]
     classes: list[str]
     X: np.ndarray
@@ -100,6 +103,9 @@ def prepare(train: Partition, test: Partition, categorical: str, n_classes: int)
             _refuse_gaps(raw[-1], names)
     features = Features.fit(Recipe("minmax", plain=True), columns, raw[0], y)
     return PaperData(
+        train,
+        test,
+        categorical,
         names,
         [spelled[key] for key in keys],
         features.transform(raw[0]),

@@ -12,7 +12,7 @@ from qsift.runtime.checks import whole_number
 from qsift.runtime.errors import TooLargeError
 from qsift.runtime.progress import progress
 from qsift.runtime.threads import serial_blas
-from qsift.study.paper.data import PaperData, Partition, prepare
+from qsift.study.paper.data import PaperData
 from qsift.study.paper.plan import MODELS, SIZES, TEST_PER_CLASS, Entry, Plan
 from qsift.study.paper.summary import Findings, provenance
 from qsift.study.paper.testing import TestRows
@@ -33,20 +33,16 @@ class PaperResult:
 
 
 def run_paper(
-    train: Partition,
-    test: Partition,
+    data: PaperData,
     store: Store,
     runs: int = 10,
     seed: int = 0,
-    categorical: str = "proto",
-    n_classes: int = 2,
     synthetic: bool = False,
     show_progress: bool | None = None,
 ) -> PaperResult:
     """Run experiments 1 to 3 and judge the paper's claims."""
     if whole_number("--runs", runs) > MAX_RUNS:
         raise TooLargeError(f"--runs is {runs:,}, and the limit is {MAX_RUNS:,}")
-    data = prepare(train, test, categorical, n_classes)
     plan = Plan(runs, whole_number("--seed", seed, least=0), largest=int(np.sort(np.bincount(data.y))[-2]))
     entries = list(plan.entries())
     full = TestRows(data)
@@ -77,7 +73,7 @@ def run_paper(
         summary = {
             "synthetic": synthetic,
             **findings.summary(),
-            **provenance(plan, data, train, test, categorical),
+            **provenance(plan, data),
         }
     return PaperResult(_results(entries, outcomes, data, synthetic), summary)
 

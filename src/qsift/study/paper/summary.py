@@ -131,7 +131,7 @@ def _mean_and_spread(values: list[float]) -> dict[str, float]:
     }
 
 
-def provenance(plan: Plan, data: PaperData, train: Partition, test: Partition, categorical: str) -> dict[str, Any]:
+def provenance(plan: Plan, data: PaperData) -> dict[str, Any]:
     """What is needed to repeat the study."""
 
     def describe(part: Partition, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
@@ -149,12 +149,12 @@ def provenance(plan: Plan, data: PaperData, train: Partition, test: Partition, c
         "settings": {
             "runs": plan.runs,
             "seed": plan.seed,
-            "categorical": categorical,
+            "categorical": data.categorical,
             "column_orders": N_COLUMN_ORDERS,
         },
         "classes": data.classes,
         "features": data.feature_names,
-        "train": describe(train, data.X, data.y),
-        "test": describe(test, data.X_test, data.y_test),
+        "train": describe(data.train, data.X, data.y),
+        "test": describe(data.test, data.X_test, data.y_test),
         "versions": {"qsift": version("qsift"), "python": platform.python_version(), **libraries},
     }

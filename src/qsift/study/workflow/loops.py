@@ -96,7 +96,7 @@ class _Loop:
     def _widen(self, leaders: list[Judged], hints: list[Setting]) -> list[Judged]:
         axes: dict[str, Callable[[Setting], list[Setting]]] = {
             "balancing": self._other_balancing,
-            "the classical kernel's setting": lambda setting: [self._like(setting, hint) for hint in hints],
+            "features and balancing": lambda setting: [self._like(setting, hint) for hint in hints],
             "features": self._other_features,
             "rows": self._other_rows,
             "bandwidth": self._other_bandwidths,
@@ -138,7 +138,7 @@ class _Loop:
             met = ", and it meets the criterion" * (rival.meets > leader.meets)
             self._decide(f"Change {axis}: {rival.setting}", f"the best of {len(rivals)} tried, {scores}{met}")
             return rival
-        self._decide(f"Keep the {axis} of {model}", f"the best of {len(rivals)} others was {rival.setting}, {scores}")
+        self._decide(f"Keep the {axis} of {model}", f"of {len(rivals)} tried, the best was {rival.setting}, {scores}")
         return leader
 
     def _other_balancing(self, setting: Setting) -> list[Setting]:
