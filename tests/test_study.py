@@ -103,6 +103,19 @@ def test_a_split_by_group_or_time_keeps_its_promise(flows):
             assert not np.isin(data.pool.rows.groups[held], data.pool.rows.groups[fit]).any()
 
 
+def test_the_saved_model_uses_no_column_that_gives_the_label_away(flows):
+    table = flows.head(500).select("dur", "sbytes", "dbytes", "label").unique(maintain_order=True).sort("label", "dur")
+    table = table.with_columns(start=pl.int_range(pl.len()) ** 3, action=pl.col("label").cast(pl.String) + "x")
+    held = partition(table, None, Study(table, "label").settings).test.table["start"].head(4).to_list()
+    table = table.with_columns(action=pl.when(pl.col("start").is_in(held)).then(pl.lit("1x")).otherwise("action"))
+    result = Study(table, "label", **SMALL).run()
+    assert result.summary["data"]["columns"] == result.model.report_["columns"]
+    assert result.model.report_["left_out"]["start"] == "a row counter"
+    study = partition(table, None, Study(table, "label").settings)
+    restates = study.training.table.select("action", "label").n_unique() == 2
+    assert not (restates and "action" in study.description["columns"])
+
+
 @pytest.mark.parametrize("width", [1000, 390])
 def test_the_report_in_a_browser(folder, open_page, width):
     page = open_page(folder / "report.html", width)

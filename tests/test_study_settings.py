@@ -19,6 +19,7 @@ from qsift.study.workflow.criterion import Criterion
         ("criterion = 'recal >= 0.8'", "did you mean 'recall'"),
         ("criterion = 'f1 >= 85'", "write 0.85 or 85%"),
         ("criterion = 'f1 <= 0.5'", "asks for a worse model"),
+        ("criterion = 'recall >= 0.9 at false_alarm_rate 0'", "between 0 and 1"),
         ("group = 'a'\ntime = 'b'", "not both"),
         ("seed = ", "not TOML"),
     ],
@@ -36,6 +37,10 @@ def test_a_settings_file_of_the_users_is_never_replaced(flows, tmp_path):
     Study.from_file(tmp_path / "study.toml").run()
     assert (tmp_path / "study.toml").read_text() == own
     assert Study.from_file(tmp_path / "study.resolved.toml").run().computed == 0
+    edited = (tmp_path / "study.resolved.toml").read_text() + "# mine\n"
+    (tmp_path / "study.toml").write_text(edited)
+    Study.from_file(tmp_path / "study.toml").run()
+    assert (tmp_path / "study.toml").read_text() == edited
 
 
 @pytest.mark.parametrize("text", ["macro_f1 >= 0.85", "Macro-F1≥85%", "macro f1 .85"])

@@ -23,7 +23,7 @@ from qsift.study.runner import Runner
 from qsift.study.store import open_store
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.run import FORMAT, VERSION, run_study
-from qsift.study.workflow.settings import HEADER, Settings, read_settings
+from qsift.study.workflow.settings import Settings, is_users, read_settings
 
 _SIDES = ("classical", "quantum")
 
@@ -139,7 +139,11 @@ class Study:
             with progress("Study", show=verbose) as bar:
                 found = run_study(data, settings, runner := Runner(store, bar))
             for model in found.models.values():
-                model.report_ |= {"sources": sources["data"], "sql": settings.sql}
+                model.report_ |= {
+                    "sources": sources["data"],
+                    "sql": settings.sql,
+                    "left_out": data.description["left_out"],
+                }
             summary = found.summary | {"sources": sources, "synthetic": synthetic}
             result = StudyResult(summary, found.results, **found.models, computed=runner.computed, reused=runner.reused)
             if folder is not None:
@@ -156,9 +160,8 @@ class Study:
     def _write(self, result: StudyResult, folder: Path) -> None:
         models = {f"{side}.qsift": getattr(result, side).to_bytes() for side in _SIDES}
         models["model.qsift"] = models[f"{result.summary['winner']}.qsift"]
-        own = folder / "study.toml"
-        is_users = own.exists() and not own.read_bytes().startswith(HEADER.encode())
-        resolved = {"study.resolved.toml" if is_users else own.name: self.settings.to_toml(folder).encode()}
+        name = "study.resolved.toml" if is_users(folder / "study.toml") else "study.toml"
+        resolved = {name: self.settings.to_toml(folder, self._frames)}
         write_all(folder, study_files(result.summary, result.results) | models | resolved)
 
 

@@ -13,6 +13,7 @@ from qsift.model.columns import Column, category_column, raw_matrix
 from qsift.model.relevance import counts_by_class
 from qsift.runtime.errors import InputError
 
+RESTATES = "it restates the label"
 _COUNTER_NAMES = {"id", "index", "row", "rowid", "rownumber", "no", "#", "unnamed:0", "indexlevel0"}
 _FEWEST_ROWS = 20  # in fewer, a column looks like a counter or a label by chance
 
@@ -108,7 +109,7 @@ def _objection(
         return None
     if column.levels is None and _counts_rows(table[column.name]):
         return "a row counter"
-    return "it restates the label" if y is not None and _restates(column, values, y) else None
+    return RESTATES if y is not None and _restates(column, values, y) else None
 
 
 def _counts_rows(cells: pl.Series) -> bool:

@@ -76,6 +76,9 @@ def _deploy(summary: Summary) -> Answer:
         f"Chosen by {metric_name(metric)} on validation rows: {score(winner['validation'][metric])} against "
         f"{score(other['validation'][metric])}.",
     ]
+    matrix = test["confusion_matrix"]
+    if absent := [str(name) for name, row in zip(matrix["classes"], matrix["rows"], strict=True) if not any(row)]:
+        lines.append(f"No test row is {' or '.join(absent)}. If such a class is ever predicted, its F1 counts as zero.")
     low = test["intervals"]["balanced_accuracy"][0]
     n_classes = sum(map(any, test["confusion_matrix"]["rows"]))
     if at_chance := n_classes > 1 and low <= 1 / n_classes:

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Iterable
 from dataclasses import asdict
+from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -53,6 +54,7 @@ class Runner:
 
     def __init__(self, store: Store, bar: Progress) -> None:
         self._store, self._bar = store, bar
+        self._method = [METHOD, *map(version, ("numpy", "scikit-learn", "imbalanced-learn"))]
         self._seen: set[str] = set()
         self.computed = 0
 
@@ -63,7 +65,7 @@ class Runner:
 
     def run(self, material: Material, trials: Iterable[AnyTrial], note: str = "") -> dict[AnyTrial, Outcome]:
         described = {trial: json.dumps({"kind": type(trial).__name__, **asdict(trial)}) for trial in trials}  # type: ignore[call-overload]
-        keys = {trial: fingerprint(METHOD, material.identity, text) for trial, text in described.items()}
+        keys = {trial: fingerprint(self._method, material.identity, text) for trial, text in described.items()}
         stored = {trial: self._store.get(key) for trial, key in keys.items()}
         pending = sorted((trial for trial in keys if stored[trial] is None), key=lambda trial: -trial.effort(material))
         self._bar.update(sum(trial.effort(material) for trial in keys if stored[trial] is not None), note)

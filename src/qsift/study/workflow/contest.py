@@ -69,7 +69,7 @@ def hold_contest(
     verdicts = []
     for match, pair in sides.items():
         ours, theirs = ([outcomes[bout] for bout in side] for side in pair)
-        gap = difference(ours, theirs, exam.metric, bool(match.few), ALPHA / len(planned))
+        gap = difference(ours, theirs, exam, bool(match.few), ALPHA / len(planned))
         score = np.mean([each["scores"][exam.metric] for each in (ours if match.few else ours[:1])])
         verdicts.append(
             {
@@ -86,13 +86,13 @@ def hold_contest(
     return verdicts, [outcomes[Bout(each)]["scores"] for each in entries]
 
 
-def difference(ours: list[Outcome], theirs: list[Outcome], metric: str, sampled: bool, alpha: float) -> Estimate:
+def difference(ours: list[Outcome], theirs: list[Outcome], exam: Exam, sampled: bool, alpha: float) -> Estimate:
     """The paired difference in a score, with the error from the training sample and from the test rows.
 
     With `sampled` training sets it is the mean over them. Otherwise it is that of the first outcomes, and the
     rest are from random halves: a half strays from the whole about as far as the whole does from its population.
     """
-    pairs = list(zip(ours, theirs, strict=True))
+    pairs, metric = list(zip(ours, theirs, strict=True)), exam.metric
     gaps = np.array([a["scores"][metric] - b["scores"][metric] for a, b in pairs])
     counted = pairs if sampled else pairs[:1]
     replicates = np.mean([np.subtract(a["replicates"], b["replicates"]) for a, b in counted], axis=0)
@@ -100,7 +100,11 @@ def difference(ours: list[Outcome], theirs: list[Outcome], metric: str, sampled:
     if len(replicates) < 2 or not np.isfinite([*gaps, *replicates]).all():
         return Estimate(value, np.nan, np.nan)
     training = Noise.of_mean(gaps) if sampled else Noise.of_one_run(gaps[1:])
-    return interval(value, [training, Noise.of_jackknife(replicates)], alpha)
+    _, low, high = interval(value, [training, Noise.of_jackknife(replicates)], alpha)
+    # Agreement on every row of a small class proves little: this much disagreement could have gone unseen.
+    sizes = np.unique(exam.y, return_counts=True)[1]
+    unseen, widest = -np.log(alpha) / (len(sizes) * sizes.min()), 2 if metric == "mcc" else 1
+    return Estimate(value, *np.clip([min(low, value - unseen), max(high, value + unseen)], -widest, widest).tolist())
 
 
 def verdict(gap: Estimate) -> str:

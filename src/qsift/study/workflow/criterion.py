@@ -47,7 +47,13 @@ class Criterion:
                 raise InputError(f"only a recall can be asked for at a false-alarm rate; write a criterion {_EXAMPLES}")
             return cls(text, tuple(conditions), None)
         alarms, recall = sorted(conditions)
+        if not 0 < alarms.bound < 1:
+            raise InputError("a false-alarm rate can be certified only between 0 and 1, such as 0.01")
         return cls(text, (recall._replace(score=RECALL_AT_RATE), alarms), alarms.bound)
+
+    @property
+    def counts_false_alarms(self) -> bool:
+        return any(condition.score == _ALARMS for condition in self.conditions)
 
     def met_in_search(self, scores: Mapping[str, float]) -> bool:
         """On validation rows. The rate of a threshold holds there by construction."""

@@ -1,5 +1,6 @@
 """From the user's tables to the material of a study."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from qsift.model.evaluation import align_labels
 from qsift.model.labelled import read_labels, roles
 from qsift.model.plan import Rows
 from qsift.model.relevance import strong_columns
-from qsift.model.screening import Choices, screen_for_training
+from qsift.model.screening import RESTATES, Choices, screen_for_training
 from qsift.model.training import HELD_ONE_IN, benign_of
 from qsift.runtime.distinct import distinct_rows
 from qsift.runtime.errors import naming
@@ -37,18 +38,21 @@ class Partition:
     description: dict[str, Any]
 
 
-def partition(table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings) -> Partition:
-    """Screen the columns, set the test rows aside, and deal the rest into folds."""
+def partition(
+    table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings, leaks: tuple[str, ...] = ()
+) -> Partition:
+    """Screen the columns, set the test rows aside, and deal the rest into folds. `leaks` are left out too."""
     labels = read_labels(table, settings.label)
     assert labels.target
     classes = roles(labels, recognise(table.columns), settings.positive)
     wanted = settings.time if settings.group is None else settings.group
     split_by = None if wanted is None else find_column(table.columns, wanted)
     kept = {find_column(table.columns, name) for name in settings.keep}
-    drop = [*settings.drop, *([split_by] if split_by and split_by not in kept else [])]
-    screened = screen_for_training(
-        table, labels.column, labels.codes, Choices(settings.keep, drop, settings.categorical)
-    )
+    drop = [*settings.drop, *([split_by] if split_by and split_by not in kept else []), *leaks]
+    choices = Choices(settings.keep, drop, settings.categorical)
+    screened = screen_for_training(table, labels.column, labels.codes, choices)
+    if settings.goal and settings.goal.counts_false_alarms:
+        benign_of(classes)
 
     def rng(purpose: str) -> np.random.Generator:
         return np.random.default_rng([*purpose.encode(), settings.seed])
@@ -59,6 +63,10 @@ def partition(table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings
     everything, splitter = Rows(screened.raw, labels.codes, groups).where(order), splitter.where(order)
     if test is None:
         trained, held = splitter.test_split(everything, rng("test"))
+        # A few test rows must not clear a column that gives the label away in training.
+        again = screen_for_training(table[order[trained]], labels.column, everything.y[trained], choices).left_out
+        if more := [column.name for column in screened.columns if again.get(column.name) == RESTATES]:
+            return partition(table, None, settings, (*leaks, *more))
         test, test_rows, test_splitter = table[order[held]], everything.where(held), splitter.where(held)
     else:
         trained = np.arange(len(order))
@@ -66,6 +74,10 @@ def partition(table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings
             raw, (found, codes) = raw_matrix(screened.columns, test), labels.target.classes(test)
             test_rows = Rows(raw, align_labels(classes, found.tolist())[1][codes], distinct_rows(raw).group)
             test_split_by = match_columns(test.columns, [split_by]).get(split_by) if split_by else None
+            if split_by and not test_split_by:
+                logging.getLogger("qsift").warning(
+                    "The test table lacks %r, so the intervals take its rows as independent.", split_by
+                )
             test_splitter = _splitter(test, test_split_by, settings, test_rows.groups)
 
     training, splitter = everything.where(trained), splitter.where(trained)
@@ -82,15 +94,18 @@ def partition(table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings
     exam = _exam(pool, test_rows, test_splitter, settings)
 
     options = {
-        "keep": settings.keep or None,
-        "drop": drop or None,
-        "categorical": settings.categorical or None,
+        # By name, because screening some of the rows in another order could come to other columns.
+        "keep": [column.name for column in screened.columns],
+        "drop": list(screened.left_out),
+        "categorical": [column.name for column in screened.columns if column.levels is not None],
         "positive": None if classes.positive is None else classes.labels.tolist()[classes.positive],
         "max_false_alarms": settings.max_false_alarms,
     }
     context = [table.columns, settings.label, options, classes.labels.tolist(), settings.seed, pool.identity]
     refit = training.where(refitted)
     kinds = [text_of(test[name]).to_list() for name in Target.known_columns(test.columns).values()]
+    kinds.append(labels.target.classes(test)[0].tolist())
+    reasons = dict.fromkeys(leaks, RESTATES) | ({split_by: "it splits the rows"} if split_by in drop else {})
     names = list(map(str, classes.labels.tolist()))
     description = {
         "layout": screened.layout and screened.layout.name,
@@ -99,8 +114,8 @@ def partition(table: pl.DataFrame, test: pl.DataFrame | None, settings: Settings
         "distinct_rows": int(groups.max()) + 1,
         "classes": dict(zip(names, np.bincount(labels.codes).tolist(), strict=True)),
         "positive": options["positive"],
-        "columns": [column.name for column in screened.columns],
-        "left_out": screened.left_out | ({split_by: "it splits the rows"} if split_by in drop else {}),
+        "columns": options["keep"],
+        "left_out": screened.left_out | reasons,
         "strong_columns": strong_columns(screened.columns, training.raw, training.y),
         "split": splitter.kind,
         "split_by": split_by,

@@ -1,11 +1,14 @@
 """A study's settings: checked, filled in, and read from or written to `study.toml`."""
 
 import difflib
+import hashlib
 import os
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import tomli_w
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -17,7 +20,7 @@ from qsift.model.registry import family
 from qsift.runtime.errors import InputError, TooLargeError, naming
 from qsift.study.workflow.criterion import METRICS, RECALL_AT_RATE, Criterion
 
-HEADER = "# Written by qsift. To repeat this study: qsift study study.toml\n"
+_FROM_PYTHON = "a table from Python: save it, and name its file here"
 _MAX_BYTES = 1 << 20
 _QUICK = {
     "classical": ["rbf", "boosting"],
@@ -34,8 +37,13 @@ _QUICK = {
 
 
 def _as_list(value: Any) -> Any:
-    items = list(value) if isinstance(value, list | tuple) else [value]
-    return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
+    return list(map(_plain, value if isinstance(value, list | tuple | np.ndarray) else [value]))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _one_of(*names: str) -> AfterValidator:
@@ -73,10 +81,10 @@ class Settings(BaseModel):
 
     data: Annotated[list[str], _LIST] = []
     test: Annotated[list[str], _LIST] = []
-    out: Annotated[str | None, BeforeValidator(lambda value: _as_list(value)[0])] = None
+    out: str | None = None
     sql: str | None = None
     label: _Column | None = None
-    positive: str | int | bool | None = None
+    positive: str | int | float | bool | None = None
     keep: Annotated[list[_Column], _LIST] = []
     drop: Annotated[list[_Column], _LIST] = []
     categorical: Annotated[list[_Column], _LIST] = []
@@ -129,7 +137,7 @@ class Settings(BaseModel):
     @classmethod
     def checked(cls, given: dict[str, Any]) -> Self:
         """The settings for the keys given; `None` counts as not given."""
-        given = {key: value for key, value in given.items() if value is not None}
+        given = {key: _plain(value) for key, value in given.items() if value is not None}
         try:
             return cls.model_validate((_QUICK if given.get("quick") is True else {}) | given)
         except ValidationError as errors:
@@ -156,13 +164,26 @@ class Settings(BaseModel):
         """A model whose threshold will be moved is judged where it will work."""
         return self.metric or (RECALL_AT_RATE if self.max_false_alarms else "balanced_accuracy")
 
-    def to_toml(self, folder: Path) -> str:
-        """The file that repeats this study from `folder`."""
+    def to_toml(self, folder: Path, from_python: Collection[str]) -> bytes:
+        """The file that repeats this study from `folder`, once the tables `from_python` have been saved."""
         values = self.model_dump(exclude_none=True) | {"out": "."}
         for key in ("data", "test"):
-            values[key] = [_moved(each, Path.cwd(), folder.resolve()) for each in values[key]]
-        note = "" if self.data else "# The table came from Python. Save it, and name the file as data.\n"
-        return HEADER + note + tomli_w.dumps(values)
+            files = [_moved(each, Path.cwd(), folder.resolve()) for each in values[key]]
+            values[key] = _FROM_PYTHON if key in from_python else files
+        body = tomli_w.dumps(values).encode()
+        return _header(body) + b"\n" + body
+
+
+def _header(body: bytes) -> bytes:
+    return f"# Written by qsift ({hashlib.sha256(body).hexdigest()[:8]}). Run it with: qsift study study.toml".encode()
+
+
+def is_users(path: Path) -> bool:
+    """Whether a settings file holds anything that qsift did not write."""
+    if not path.exists():
+        return False
+    first, _, body = path.read_bytes().partition(b"\n")
+    return first != _header(body)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
