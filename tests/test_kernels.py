@@ -9,27 +9,30 @@ from sklearn.svm import SVC
 
 from qsift import (
     QRA,
+    AngleEncoding,
     FidelityKernel,
     KernelSVC,
     PolynomialKernel,
     ProductKernel,
     RBFKernel,
+    Reuploading,
     TooLargeError,
     statevectors,
 )
+from qsift.kernels import base
 from qsift.kernels.operator import KernelOperator
 
 
-def fidelity(n_qubits, bandwidth=1.0):
-    encoding = QRA(n_qubits, bandwidth=bandwidth)
-    return FidelityKernel(encoding), lambda X, Y: (statevectors(encoding, X) @ statevectors(encoding, Y).T) ** 2
+def fidelity(encoding):
+    def reference(X, Y):
+        return np.abs(statevectors(encoding, X).conj() @ statevectors(encoding, Y).T) ** 2
+
+    return FidelityKernel(encoding), reference
 
 
 KERNELS = [
-    fidelity(1),
-    fidelity(4),
-    fidelity(9),
-    (ProductKernel(1.5), fidelity(9, 1.5)[1]),  # one layer of QRA has no CNOT
+    *map(fidelity, [QRA(1), QRA(4), QRA(9), QRA(10), Reuploading(1), Reuploading(3), Reuploading(9)]),
+    (ProductKernel(1.5), fidelity(AngleEncoding(bandwidth=1.5))[1]),
     (RBFKernel(0.7), lambda X, Y: rbf_kernel(X, Y, gamma=0.7)),
     (PolynomialKernel(3, 0.2, 0.5), lambda X, Y: polynomial_kernel(X, Y, 3, 0.2, 0.5)),
 ]
@@ -57,6 +60,26 @@ def test_works_in_scikit_learn(kernel):
     np.testing.assert_allclose(
         KernelSVC(kernel, tol=1e-7).fit(X, y).decision_function(X), theirs.decision_function(X), atol=1e-4
     )
+
+
+@pytest.mark.parametrize("encoding", [QRA(14), Reuploading(13, reps=1)], ids=repr)
+def test_wide_states_are_tiled_within_the_memory_and_never_kept(encoding, monkeypatch):
+    X = np.random.default_rng(0).random((45, 20))
+    y, (kernel, reference) = X[:, 0] > 0.5, fidelity(encoding)
+    monkeypatch.setattr(base, "_SMALL_BYTES", 0)
+    monkeypatch.setattr(base, "available_bytes", lambda: 3 * 16 * 8 << 14)
+    np.testing.assert_allclose(kernel(X, X[:9]), reference(X, X[:9]), atol=1e-12)
+    np.testing.assert_allclose(kernel(X), gram := reference(X, X), atol=1e-12)
+    svc, theirs = KernelSVC(kernel, tol=1e-7).fit(X, y), SVC(kernel="precomputed", tol=1e-7).fit(gram, y)
+    np.testing.assert_allclose(svc.decision_function(X), theirs.decision_function(gram), atol=1e-4)
+    assert len(pickle.dumps(svc)) < 50_000
+
+
+def test_a_complex_model_is_one_hermitian_observable():
+    X = np.random.default_rng(0).random((300, 4))
+    svc, states = KernelSVC(FidelityKernel(Reuploading(2))).fit(X, X[:, 2] > 0.5), statevectors(Reuploading(2), X)
+    expectations = np.einsum("ni,ij,nj->n", states.conj(), svc.observable(), states)
+    np.testing.assert_allclose(expectations + svc.intercept_, svc.decision_function(X), atol=1e-10)
 
 
 def test_gamma_scale():

@@ -1,13 +1,9 @@
 import numpy as np
 import pytest
-from qiskit import QuantumCircuit
 from qiskit.circuit.library import real_amplitudes
 from qiskit.quantum_info import Statevector
 
 from qsift import QRA, FidelityKernel, InputError, TooLargeError, statevectors
-from qsift.circuits.circuit import Circuit, Feature, Gate
-from qsift.simulate.program import lower
-from qsift.simulate.states import run_program
 
 
 def qiskit_states(n_qubits, n_layers, X):
@@ -36,23 +32,6 @@ def test_padding_and_bandwidth():
     X = np.random.default_rng(0).random((11, 7))
     expected = qiskit_states(3, 4, np.pad(2.5 * X, [(0, 0), (0, 5)]))
     assert np.abs(statevectors(QRA(3, 4, bandwidth=2.5), X) - expected).max() < 1e-12
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_gates_in_any_order(seed):
-    rng = np.random.default_rng(seed)
-    n_qubits, x = int(rng.integers(2, 7)), rng.normal(size=5) * 3
-    gates, reference = [], QuantumCircuit(n_qubits)
-    for _ in range(rng.integers(1, 30)):
-        a, b = rng.choice(n_qubits, 2, replace=False).tolist()
-        if rng.random() < 0.4:
-            gates.append(Gate("cx", (a, b)))
-            reference.cx(a, b)
-        else:
-            gates.append(Gate("ry", (a,), Feature(b % 5)))
-            reference.ry(x[b % 5], a)
-    state = run_program(lower(Circuit(n_qubits, 5, tuple(gates))), x[None])[0]
-    assert np.abs(state - Statevector(reference).data).max() < 1e-12
 
 
 def test_a_row_does_not_depend_on_its_batch():

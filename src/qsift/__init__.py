@@ -15,6 +15,15 @@ _HOMES = {
     "RBFKernel": "kernels.classical",
     "PolynomialKernel": "kernels.classical",
     "ProductKernel": "kernels.product",
+    "AngleEncoding": "circuits.encodings",
+    "Reuploading": "circuits.encodings",
+    "ZEncoding": "circuits.pauli",
+    "ZZEncoding": "circuits.pauli",
+    "PauliEncoding": "circuits.pauli",
+    "AmplitudeEncoding": "circuits.amplitude",
+    "from_qiskit": "interop.importing",
+    "to_qiskit": "interop.exporting",
+    "ProjectedKernel": "kernels.projected",
     "KernelSVC": "svm.classifier",
     "RandomSampler": "balance.random",
     "NearMiss3": "balance.nearmiss",
@@ -33,13 +42,22 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from qsift.balance.nearmiss import NearMiss3 as NearMiss3
     from qsift.balance.random import RandomSampler as RandomSampler
+    from qsift.circuits.amplitude import AmplitudeEncoding as AmplitudeEncoding
     from qsift.circuits.encodings import QRA as QRA
+    from qsift.circuits.encodings import AngleEncoding as AngleEncoding
+    from qsift.circuits.encodings import Reuploading as Reuploading
+    from qsift.circuits.pauli import PauliEncoding as PauliEncoding
+    from qsift.circuits.pauli import ZEncoding as ZEncoding
+    from qsift.circuits.pauli import ZZEncoding as ZZEncoding
     from qsift.data.read import read_table as read_table
     from qsift.data.synthetic import synthetic_flows as synthetic_flows
+    from qsift.interop.exporting import to_qiskit as to_qiskit
+    from qsift.interop.importing import from_qiskit as from_qiskit
     from qsift.kernels.classical import PolynomialKernel as PolynomialKernel
     from qsift.kernels.classical import RBFKernel as RBFKernel
     from qsift.kernels.fidelity import FidelityKernel as FidelityKernel
     from qsift.kernels.product import ProductKernel as ProductKernel
+    from qsift.kernels.projected import ProjectedKernel as ProjectedKernel
     from qsift.model.detector import Detector as Detector
     from qsift.model.detector import load_model as load_model
     from qsift.model.hybrid import HybridClassifier as HybridClassifier

@@ -1,24 +1,65 @@
 """Encodings: parameters from which a circuit follows, once the number of features is known."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from sklearn.base import BaseEstimator
 
-from qsift.circuits.circuit import Angle, Circuit, Constant, Feature, Gate, Product
+from qsift.circuits.angles import ZERO, Angle, Feature
+from qsift.circuits.circuit import MAX_GATES, Circuit, Gate, check_size
+from qsift.circuits.entanglement import blocks
+from qsift.circuits.spelling import openqasm
 from qsift.runtime.checks import positive_number, whole_number
-from qsift.runtime.errors import InputError, TooLargeError
+from qsift.runtime.errors import InputError
 
-MAX_QUBITS = 30
-MAX_ANGLES = 100_000
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Encoding(BaseEstimator, ABC):
-    """A way to turn a row of features into a quantum state."""
+    """A way to turn a row of features into a quantum state. A new one defines its qubits and its gates."""
+
+    bandwidth: Any
 
     @abstractmethod
+    def qubits(self, n_features: int) -> int:
+        """How many qubits a row of `n_features` takes."""
+
+    @abstractmethod
+    def gates(self, x: list[Angle]) -> Iterable[Gate]:
+        """The gates for a row whose features, already multiplied by the bandwidth, are `x`."""
+
     def circuit(self, n_features: int) -> Circuit:
         """The gates that encode a row of `n_features`."""
+        settings = tuple(
+            (name, tuple(value) if isinstance(value, list) else value) for name, value in vars(self).items()
+        )
+        return _circuit(type(self), whole_number("n_features", n_features), settings, repr(settings))
+
+    def draw(self, n_features: int) -> "Figure":
+        """The circuit as a Matplotlib figure."""
+        from qsift.circuits.drawing import circuit_figure
+
+        return circuit_figure(self.circuit(n_features))
+
+    def to_qasm(self, n_features: int) -> str:
+        """The circuit in OpenQASM 3, with an input for each feature."""
+        return openqasm(self.circuit(n_features))
+
+
+@lru_cache(maxsize=64)
+def _circuit(kind: type[Encoding], n_features: int, settings: tuple, spelled: str) -> Circuit:
+    """`spelled` keeps 1, 1.0 and True apart, of which only some may be valid."""
+    encoding = kind.__new__(kind)
+    vars(encoding).update(settings)
+    n_qubits, bandwidth = encoding.qubits(n_features), getattr(encoding, "bandwidth", None)
+    check_size(n_qubits, n_features)
+    factor = 1.0 if bandwidth is None else positive_number("bandwidth", bandwidth)
+    gates = encoding.gates([factor * Feature(index) for index in range(n_features)])
+    return Circuit(n_qubits, n_features, tuple(islice(gates, MAX_GATES + 1)))
 
 
 class QRA(Encoding):
@@ -35,6 +76,7 @@ class QRA(Encoding):
         By default, the fewest that hold all features.
     bandwidth : float, default=1.0
         Radians per unit of a feature.
+    entanglement : {"reverse_linear", "linear", "circular", "full", "none"}, default="reverse_linear"
 
     Examples
     --------
@@ -42,44 +84,112 @@ class QRA(Encoding):
     ['ry', 'ry', 'cx', 'ry', 'ry']
     """
 
-    def __init__(self, n_qubits: int = 8, n_layers: int | None = None, bandwidth: float = 1.0) -> None:
+    def __init__(
+        self,
+        n_qubits: int = 8,
+        n_layers: int | None = None,
+        bandwidth: float = 1.0,
+        entanglement: str = "reverse_linear",
+    ) -> None:
         self.n_qubits = n_qubits
         self.n_layers = n_layers
         self.bandwidth = bandwidth
+        self.entanglement = entanglement
 
-    def circuit(self, n_features: int) -> Circuit:
-        n_features = whole_number("n_features", n_features)
-        n_qubits = whole_number("n_qubits", self.n_qubits)
-        needed = -(-n_features // n_qubits)
+    def qubits(self, n_features: int) -> int:
+        return whole_number("n_qubits", self.n_qubits)
+
+    def gates(self, x: list[Angle]) -> Iterator[Gate]:
+        n_qubits = self.qubits(len(x))
+        needed, pairs = -(-len(x) // n_qubits), blocks(self.entanglement, n_qubits)
         n_layers = needed if self.n_layers is None else whole_number("n_layers", self.n_layers)
         if n_layers < needed:
             raise InputError(
                 f"{n_qubits} qubits x {n_layers} layers hold {n_qubits * n_layers} features, "
-                f"but X has {n_features}; use n_layers={needed}"
+                f"but X has {len(x)}; use n_layers={needed}"
             )
-        if n_qubits > MAX_QUBITS:
-            raise TooLargeError(
-                f"one state of {n_qubits} qubits would take 2^{n_qubits - 27} GiB of memory; "
-                f"the limit is {MAX_QUBITS} qubits, so use fewer qubits and more layers"
-            )
-        if n_qubits * n_layers > MAX_ANGLES:
-            raise TooLargeError(
-                f"{n_qubits} qubits x {n_layers} layers pass the limit of {MAX_ANGLES:,} angles; "
-                "use fewer layers or features"
-            )
-        return _real_amplitudes(n_qubits, n_layers, n_features, positive_number("bandwidth", self.bandwidth))
+        angles = iter(x)
+        for layer in range(n_layers):
+            yield from (Gate("cx", pair) for pair in pairs if layer)
+            yield from (Gate("ry", (qubit,), next(angles, ZERO)) for qubit in range(n_qubits))
 
 
-@lru_cache(maxsize=64)
-def _real_amplitudes(n_qubits: int, n_layers: int, n_features: int, bandwidth: float) -> Circuit:
-    def angle(index: int) -> Angle:
-        if index >= n_features:
-            return Constant(0.0)
-        return Feature(index) if bandwidth == 1 else Product(Constant(bandwidth), Feature(index))
+class AngleEncoding(Encoding):
+    """One qubit for each feature, turned by bandwidth * x about the axis `rotation`, "x" or "y".
 
-    gates: list[Gate] = []
-    for layer in range(n_layers):
-        if layer:
-            gates += [Gate("cx", (qubit, qubit + 1)) for qubit in reversed(range(n_qubits - 1))]
-        gates += [Gate("ry", (qubit,), angle(layer * n_qubits + qubit)) for qubit in range(n_qubits)]
-    return Circuit(n_qubits, n_features, tuple(gates))
+    Examples
+    --------
+    >>> AngleEncoding().circuit(3)
+    Circuit(3 qubits, 3 features, 3 gates)
+    """
+
+    def __init__(self, rotation: str = "y", bandwidth: float = 1.0) -> None:
+        self.rotation = rotation
+        self.bandwidth = bandwidth
+
+    def qubits(self, n_features: int) -> int:
+        return n_features
+
+    def gates(self, x: list[Angle]) -> list[Gate]:
+        if self.rotation not in ("x", "y"):
+            raise InputError(f"rotation must be 'x' or 'y', got {self.rotation!r}; about z, use ZEncoding")
+        return [Gate(f"r{self.rotation}", (qubit,), angle) for qubit, angle in enumerate(x)]
+
+
+class Reuploading(Encoding):
+    """Data re-uploading: all features enter the circuit `reps` times.
+
+    A block gives each qubit two features, as RY and then RZ, and CNOTs stand between blocks.
+
+    Parameters
+    ----------
+    n_qubits : int, default=4
+    reps : int, default=2
+    bandwidth : float, default=1.0
+    entanglement : {"linear", "reverse_linear", "circular", "full", "none"}, default="linear"
+
+    Examples
+    --------
+    >>> [gate.name for gate in Reuploading(n_qubits=1).circuit(2).gates]
+    ['ry', 'rz', 'ry', 'rz']
+    """
+
+    def __init__(self, n_qubits: int = 4, reps: int = 2, bandwidth: float = 1.0, entanglement: str = "linear") -> None:
+        self.n_qubits = n_qubits
+        self.reps = reps
+        self.bandwidth = bandwidth
+        self.entanglement = entanglement
+
+    def qubits(self, n_features: int) -> int:
+        return whole_number("n_qubits", self.n_qubits)
+
+    def gates(self, x: list[Angle]) -> Iterator[Gate]:
+        n_qubits = self.qubits(len(x))
+        pairs = blocks(self.entanglement, n_qubits)
+        for rep in range(whole_number("reps", self.reps)):
+            for index, angle in enumerate(x):
+                yield from (Gate("cx", pair) for pair in pairs if (rep or index) and index % (2 * n_qubits) == 0)
+                yield Gate("rz" if index // n_qubits % 2 else "ry", (index % n_qubits,), angle)
+
+
+class FixedCircuit(Encoding):
+    """A circuit with a set number of features, as `from_qiskit` returns it.
+
+    Parameters
+    ----------
+    definition : Circuit
+    bandwidth : float, default=1.0
+        Multiplies every feature.
+    """
+
+    def __init__(self, definition: Circuit, bandwidth: float = 1.0) -> None:
+        self.definition = definition
+        self.bandwidth = bandwidth
+
+    def qubits(self, n_features: int) -> int:
+        return self.definition.n_qubits
+
+    def gates(self, x: list[Angle]) -> tuple[Gate, ...]:
+        if len(x) != (wanted := self.definition.n_features):
+            raise InputError(f"the circuit has {wanted} parameters, but X has {len(x)} features; they must match")
+        return self.definition.with_angles(lambda leaf: x[leaf.index] if isinstance(leaf, Feature) else leaf).gates

@@ -1,6 +1,7 @@
 """The interface through which the solver and the classifier see any kernel."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, runtime_checkable
 
@@ -8,9 +9,14 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 
-from qsift.kernels.pairwise import Pairwise
+from qsift.kernels.operator import KernelOperator
+from qsift.kernels.pairwise import Pairwise, empty_matrix
 from qsift.runtime.checks import finite_matrix
 from qsift.runtime.errors import InputError
+from qsift.runtime.memory import available_bytes
+
+Backward = Callable[[np.ndarray], np.ndarray]
+_SMALL_BYTES = 1 << 28
 
 
 class Scorer(Protocol):
@@ -40,7 +46,7 @@ class Kernel(BaseEstimator, ABC):
         return self
 
     def width(self, n_features: int) -> int:
-        """The length of a prepared row."""
+        """The real numbers in a prepared row."""
         return n_features
 
     @abstractmethod
@@ -59,16 +65,46 @@ class Kernel(BaseEstimator, ABC):
         """A scorer for `x -> sum_i weights[i] * k(prepared[rows[i]], x)`, to be used on `n_scored` rows."""
         return SupportVectors(self.pairwise(), prepared[rows], weights)
 
+    def for_solver(self, n_features: int) -> "Kernel":
+        """The form in which to train: this kernel, unless it is better held as a matrix."""
+        return self
+
+    def operator(self, prepared: np.ndarray) -> KernelOperator:
+        """The kernel matrix of the training rows."""
+        return KernelOperator(self, prepared, np.arange(len(prepared)))
+
+    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+        """The Gram matrix K, and a function from a symmetric W to the gradient of sum(W * K) by `X`."""
+        raise InputError(f"{self!r} has no gradient, so no encoding can be trained for it")
+
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
         """The kernel matrix between the rows of `X` and those of `Y`, or of `X` itself."""
         symmetric = Y is None or Y is X
-        X = finite_matrix(X)
-        if symmetric:
-            return self.compare(self.prepare(X))
-        Y = finite_matrix(Y, "Y")
-        if X.shape[1] != Y.shape[1]:
+        X, Y = finite_matrix(X), None if symmetric else finite_matrix(Y, "Y")
+        if Y is not None and X.shape[1] != Y.shape[1]:
             raise InputError(f"X has {X.shape[1]} features and Y has {Y.shape[1]}; they must match")
-        return self.compare(self.prepare(X), self.prepare(Y))
+        return self.matrix(X, Y)
+
+    def matrix(self, X: np.ndarray, Y: np.ndarray | None = None) -> np.ndarray:
+        """The same for checked matrices. Where the prepared rows do not fit in memory, some are prepared again."""
+        row_bytes, right = 8 * self.width(X.shape[1]), X if Y is None else Y
+        needed = row_bytes * (len(X) + (0 if Y is None else len(Y)))
+        if needed <= _SMALL_BYTES or needed <= (budget := available_bytes() // 3):
+            return self.compare(self.prepare(X), None if Y is None else self.prepare(Y))
+        out, height = empty_matrix(len(X), len(right)), max(1, budget * 3 // 4 // row_bytes)
+        step = max(1, budget // 4 // row_bytes)
+        for top in range(0, len(X), height):
+            rows = slice(top, top + height)
+            held = self.prepare(X[rows])
+            if Y is None:
+                out[rows, rows] = self.compare(held)
+            for left in range(rows.stop if Y is None else 0, len(right), step):
+                columns = slice(left, left + step)
+                out[rows, columns] = self.compare(held, self.prepare(right[columns]))
+                if Y is None:
+                    out[columns, rows] = out[rows, columns].T
+            del held
+        return out
 
 
 @runtime_checkable

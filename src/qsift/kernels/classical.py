@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from qsift.kernels.base import Kernel
+from qsift.kernels.base import Backward, Kernel
 from qsift.kernels.pairwise import Pairwise
 from qsift.kernels.panels import GAUSSIAN, POWER_OF_DOT
 from qsift.runtime.checks import finite_matrix, positive_number, whole_number
@@ -74,6 +74,14 @@ class RBFKernel(_ScaledKernel):
     def pairwise(self) -> Pairwise:
         return Pairwise(GAUSSIAN, self.resolved_gamma())
 
+    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+        def backward(weights: np.ndarray) -> np.ndarray:
+            pulls = weights * gram
+            return 4 * self.resolved_gamma() * (pulls @ X - pulls.sum(axis=1)[:, None] * X)
+
+        gram = self.compare(X)
+        return gram, backward
+
 
 class PolynomialKernel(_ScaledKernel):
     """The kernel k(x, y) = (gamma * <x, y> + coef0) ** degree.
@@ -112,3 +120,7 @@ class PolynomialKernel(_ScaledKernel):
         if whole_number("degree", self.degree) > MAX_DEGREE:
             raise InputError(f"degree is {self.degree}, and the limit is {MAX_DEGREE}")
         return Pairwise(POWER_OF_DOT, float(self.degree))
+
+    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+        rows, factor = self.prepare(X), 2 * self.degree * self.resolved_gamma()
+        return self.compare(rows), lambda weights: factor * (weights * (rows @ rows.T) ** (self.degree - 1)) @ X

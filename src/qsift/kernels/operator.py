@@ -1,19 +1,22 @@
 """The training operator: a kernel matrix that is evaluated piece by piece and never held whole."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from qsift.kernels.base import Kernel
 from qsift.runtime.threads import map_tiles
+
+if TYPE_CHECKING:
+    from qsift.kernels.base import Kernel
 
 
 @dataclass(frozen=True)
 class KernelOperator:
     """The kernel matrix of `prepared[members]`. Methods take positions within `members`."""
 
-    kernel: Kernel
+    kernel: "Kernel"
     prepared: np.ndarray
     members: np.ndarray
 
@@ -38,10 +41,22 @@ class KernelOperator:
         def score(start: int, stop: int) -> None:
             out[start:stop] = scorer(self.prepared[targets[start:stop]])[:, 0]
 
-        map_tiles(score, len(targets), block_rows(self.prepared.shape[1]))
+        map_tiles(score, len(targets), block_rows(self.prepared[0].nbytes // 8))
         return out
 
 
+class MatrixOperator(KernelOperator):
+    """The same, where `prepared` is the whole matrix."""
+
+    def block(self, rows: np.ndarray) -> np.ndarray:
+        return self.prepared[np.ix_(self.members[rows], self.members[rows])]
+
+    def product(self, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        used = np.flatnonzero(weights)
+        row = csr_array((weights[used], self.members[used], [0, len(used)]), (1, len(self.prepared)))
+        return (row @ self.prepared)[0, self.members[rows]]
+
+
 def block_rows(width: int) -> int:
-    """How many prepared rows of this width make a block of 1 MiB, which stays in cache."""
-    return max(8, (1 << 17) // width)
+    """How many prepared rows of this width make a block of 1 MiB, which stays in cache; but enough for BLAS."""
+    return max(128, (1 << 17) // width)

@@ -10,12 +10,20 @@ from typing import Any
 import numpy as np
 
 from qsift.runtime.jit import compiled, inlined
-from qsift.runtime.lane_math import decay, scratch
+from qsift.runtime.lane_math import decay, scratch, transposed
 from qsift.runtime.lanes import LANES, gather, if_less, load, splat, store
 
-SQUARED_DOT, POWER_OF_DOT, GAUSSIAN, SQUARED_DISTANCE, SQUARED_PRODUCT = range(5)
+SQUARED_DOT, POWER_OF_DOT, GAUSSIAN, SQUARED_DISTANCE, SQUARED_PRODUCT, SQUARED_MODULUS = range(6)
 GROUP = 6  # rows of A held in registers: with two vectors a row, AVX2 has room for no more
 _HEIGHT = 4 * GROUP
+
+
+@inlined
+def _square_at(B: np.ndarray, at: int, stride: int) -> Any:
+    """The columns of eight rows of eight numbers."""
+    a, b, c, d = load(B, at), load(B, at + stride), load(B, at + 2 * stride), load(B, at + 3 * stride)
+    at += 4 * stride
+    return transposed(a, b, c, d, load(B, at), load(B, at + stride), load(B, at + 2 * stride), load(B, at + 3 * stride))
 
 
 @inlined
@@ -23,9 +31,14 @@ def pack(B: np.ndarray, start: int, stop: int, panels: np.ndarray) -> None:
     """Lay rows out as (panel, column, lane); the last row fills the spare lanes."""
     width = B.shape[1]
     for panel in range(-(-(stop - start) // LANES)):
+        top = start + panel * LANES
+        whole = width - width % LANES if top + LANES <= stop else 0
+        for column in range(0, whole, LANES):
+            for offset, values in enumerate(_square_at(B, top * width + column, width)):
+                store(panels, (panel * width + column + offset) * LANES, values)
         for offset in range(LANES):
-            row = np.uint64(min(start + panel * LANES + offset, stop - 1))
-            for column in range(width):
+            row = np.uint64(min(top + offset, stop - 1))
+            for column in range(whole, width):
                 panels[np.uint64((panel * width + column) * LANES + offset)] = B[row, column]
 
 
@@ -74,6 +87,20 @@ def _meet_qubits(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int
 
 
 @inlined
+def _meet_complex(A: np.ndarray, row: int, last: int, panels: np.ndarray, at: int) -> Any:
+    """Squared moduli of the overlaps of half a `GROUP`, for rows of real and imaginary parts in turn."""
+    r0, r1, r2 = np.uint64(min(row, last)), np.uint64(min(row + 1, last)), np.uint64(min(row + 2, last))
+    x0 = x1 = x2 = y0 = y1 = y2 = splat(0.0)
+    for signed in range(0, A.shape[1], 2):
+        b, c = load(panels, at + signed * LANES), load(panels, at + (signed + 1) * LANES)
+        real, imaginary = np.uint64(signed), np.uint64(signed + 1)
+        x0, y0 = x0 + b * A[r0, real] + c * A[r0, imaginary], y0 + c * A[r0, real] - b * A[r0, imaginary]
+        x1, y1 = x1 + b * A[r1, real] + c * A[r1, imaginary], y1 + c * A[r1, real] - b * A[r1, imaginary]
+        x2, y2 = x2 + b * A[r2, real] + c * A[r2, imaginary], y2 + c * A[r2, real] - b * A[r2, imaginary]
+    return x0 * x0 + y0 * y0, x1 * x1 + y1 * y1, x2 * x2 + y2 * y2
+
+
+@inlined
 def store_group(block: np.ndarray, at: int, stride: int, totals: Any) -> None:
     """Write the result of `meet` to `GROUP` rows of a block."""
     store(block, at, totals[0])
@@ -107,6 +134,9 @@ def _compare_block(
             at = (row - start) * span + column
             if form == SQUARED_DOT:
                 store_group(block, at, span, _squares(meet(A, row, stop - 1, panels, column * width, 0, False)))
+            elif form == SQUARED_MODULUS:
+                upper = _meet_complex(A, row, stop - 1, panels, column * width)
+                store_group(block, at, span, upper + _meet_complex(A, row + 3, stop - 1, panels, column * width))
             elif form == SQUARED_PRODUCT:
                 store_group(block, at, span, _squares(_meet_qubits(A, row, stop - 1, panels, column * width)))
             elif form == POWER_OF_DOT:

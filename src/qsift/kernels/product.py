@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from qsift.kernels.base import Kernel
+from qsift.kernels.base import Backward, Kernel
 from qsift.kernels.pairwise import Pairwise
 from qsift.kernels.panels import SQUARED_PRODUCT
 from qsift.runtime.checks import positive_number
 from qsift.runtime.errors import InputError
+from qsift.runtime.jit import compiled
 
 
 class ProductKernel(Kernel):
@@ -40,3 +41,23 @@ class ProductKernel(Kernel):
 
     def pairwise(self) -> Pairwise:
         return Pairwise(SQUARED_PRODUCT)
+
+    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+        rows = self.prepare(X)
+        gram, cosines, sines = self.compare(rows), rows[:, ::2].copy(), rows[:, 1::2].copy()
+        return gram, lambda weights: -2 * self.bandwidth * _sum_tangents(weights * gram, cosines, sines)
+
+
+@compiled
+def _sum_tangents(pulls: np.ndarray, cosines: np.ndarray, sines: np.ndarray) -> np.ndarray:
+    """For each row and feature, the weighted sum over all rows of the tangent of the difference in half angles."""
+    out = np.zeros(sines.shape)
+    for row in range(len(pulls)):
+        total, sine, cosine = out[row], sines[row], cosines[row]
+        for other in range(len(pulls)):
+            pull = pulls[row, other]
+            if pull != 0:  # the kernel is zero wherever a tangent is infinite
+                for i in range(len(total)):
+                    across = sine[i] * cosines[other, i] - cosine[i] * sines[other, i]
+                    total[i] += pull * across / (cosine[i] * cosines[other, i] + sine[i] * sines[other, i])
+    return out

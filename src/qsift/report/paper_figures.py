@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from qsift.circuits.drawing import draw_circuit
 from qsift.circuits.encodings import QRA
-from qsift.report.circuit import draw_circuit
 from qsift.report.figures import SERIES, Picture, render_all
 from qsift.study.paper.plan import COMPARED_SIZE, SIZES
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from qsift.runtime.jit import inlined
-from qsift.runtime.lanes import LANES, if_less, power_of_two, rint, splat
+from qsift.runtime.lanes import LANES, if_less, interleave, power_of_two, rint, splat
 
 # A constant's head has so many trailing zero bits that its product with a whole number below 2**20 is exact.
 _PI_HEAD, _PI_TAIL = 3.1415926534682512, 1.2154201013012384e-10
@@ -48,6 +48,17 @@ def decay(x: Any) -> Any:
     halvings = rint(x * (-1 / math.log(2)))
     rest = halvings * -_LN2_HEAD - x - halvings * _LN2_TAIL
     return if_less(x, 230.0, _polynomial(_EXP, rest) * power_of_two(halvings), 0.0)
+
+
+@inlined
+def _shuffled(t: Any) -> Any:
+    return interleave(t[0], t[4]) + interleave(t[1], t[5]) + interleave(t[2], t[6]) + interleave(t[3], t[7])
+
+
+@inlined
+def transposed(a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any, h: Any) -> Any:
+    """Eight values, of which the first holds the first lanes of all, and so on: three perfect shuffles."""
+    return _shuffled(_shuffled(_shuffled((a, b, c, d, e, f, g, h))))
 
 
 @inlined

@@ -126,6 +126,18 @@ def lane(typer: Any, value: Any, index: Any) -> Any:
 
 
 @intrinsic
+def interleave(typer: Any, a: Any, b: Any) -> Any:
+    """`a[0], b[0], a[1], b[1], ...`, as two values."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        order, places = [index // 2 + index % 2 * LANES for index in range(2 * LANES)], ir.VectorType(_INT32, LANES)
+        halves = [builder.shuffle_vector(*values, places(half)) for half in (order[:LANES], order[LANES:])]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(_lanes, 2)(_lanes, _lanes), generate
+
+
+@intrinsic
 def rint(typer: Any, value: Any) -> Any:
     """The nearest whole numbers."""
 

@@ -177,7 +177,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         solutions = [fit.solution for fit in fits]
         self.C = C
         self._sigmoids = np.array([fit.sigmoid for fit in fits]) if self.probability else None
-        self.kernel_ = training.kernel
+        self.kernel_ = training.fitted_kernel
         self.classes_, self.class_weight_ = targets.classes, targets.class_weight
         merged = training.coefficients([solution.alpha for solution in solutions])
         intercepts = np.array([solution.intercept for solution in solutions])

@@ -44,8 +44,9 @@ class TrainingSet:
         self.n_classes = int(classes.max()) + 1
         self.weights = np.bincount(self._merged_into, weights)
         self._copies = np.bincount(self._merged_into, targets.sample_weight)
-        self.kernel = kernel
-        self.prepared = _prepare(kernel, X, first)
+        self.fitted_kernel, self.kernel = kernel, kernel.for_solver(X.shape[1])
+        self.prepared = _prepare(self.kernel, X, first)
+        self._operator = self.kernel.operator(self.prepared)
         self._members = [np.flatnonzero((self.classes == c) & (self.weights > 0)) for c in range(self.n_classes)]
         self.class_pairs = list(combinations(range(self.n_classes), 2))
 
@@ -59,9 +60,7 @@ class TrainingSet:
         def run(pair: tuple[int, int]) -> Result:
             rows = self.members(pair)
             y = np.where(self.classes[rows] == pair[0], 1.0, -1.0)
-            return function(
-                Pair(KernelOperator(self.kernel, self.prepared, rows), y, self.weights[rows], self._copies[rows])
-            )
+            return function(Pair(self._operator.restrict(rows), y, self.weights[rows], self._copies[rows]))
 
         def is_small(pair: tuple[int, int]) -> bool:
             size = len(self._members[pair[0]]) + len(self._members[pair[1]])
@@ -117,7 +116,9 @@ def _prepare(kernel: Kernel, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         f"training on {len(rows):,} distinct rows, at {width:,} numbers a row,",
         "use fewer rows or fewer qubits",
     )
-    prepared = np.empty((len(rows), width))
+    if len(rows) <= block_rows(width):
+        return kernel.prepare(X[rows])
+    prepared = np.empty((len(rows), width)).view(kernel.prepare(X[:1]).dtype)
 
     def fill(start: int, stop: int) -> None:
         prepared[start:stop] = kernel.prepare(X[rows[start:stop]])

@@ -1,0 +1,1 @@
+"""To and from Qiskit. Nothing else imports this package until it is needed."""
