@@ -9,7 +9,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from qsift import Detector, InputError
 from qsift.data.layouts import CIC_IDS2017, ZEEK_CONN
 from qsift.data.target import Target
-from qsift.model.balancing import NAMES, Balancing
+from qsift.model.balancing import NAMES, UNDERSAMPLERS, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features, Recipe
 from qsift.model.labelled import read_labels
@@ -125,11 +125,7 @@ def test_missing_columns_and_labels_are_named():
 
 @pytest.mark.parametrize("balance", [*NAMES, TomekLinks()])
 def test_every_balance_copes_with_tiny_classes(flows, balance):
-    report = (
-        quick(balance=balance, per_class=60 if balance in ("random", "nearmiss-3") else None)
-        .fit(flows, "attack_cat")
-        .report_
-    )
+    report = quick(balance=balance, per_class=60 if balance in UNDERSAMPLERS else None).fit(flows, "attack_cat").report_
     assert "Worms" in report["not_validated"] and "Normal" not in report["not_validated"]
     assert report["validation"]["accuracy"] > 0.4
 

@@ -44,7 +44,9 @@ def test_a_new_process_gives_the_same_scores(flows, later_flows, tmp_path):
         assert read_table(tmp_path / f"{index}.csv").equals(detector.score_table(later_flows))
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.qsift")), ids=lambda path: f"{path.parent.name}-{path.stem}")
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("format-*/*.qsift")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_files_of_every_format_version_still_open(path):
     detector, rows = load_model(path), read_table(path.with_name("synthetic-rows.csv"))
     expected, scored = read_table(path.with_suffix(".csv")), detector.score_table(rows)

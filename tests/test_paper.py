@@ -66,7 +66,7 @@ def test_results_have_every_experiment_scored_twice(demo_folder):
     assert len(cells) == 2 * 3 * (1 + 2 + 7)
     assert set(results["data"]) == {"synthetic"}
     figures = sorted((demo_folder / "figures").iterdir())
-    assert len(figures) == 10 and all(b"synthetic" in figure.read_bytes() for figure in figures)
+    assert len(figures) == 12 and all(b"synthetic" in figure.read_bytes() for figure in figures)
 
 
 @pytest.mark.parametrize("width", [1000, 390])
@@ -74,7 +74,7 @@ def test_the_report_in_a_browser(demo_folder, open_page, width):
     page = open_page(demo_folder / "report.html", width)
     claims = json.loads((demo_folder / "summary.json").read_text())["claims"]
     assert page.locator(".overview [data-label=Direction] .verdict").all_inner_texts() == [c["verdict"] for c in claims]
-    assert "synthetic" in page.inner_text("h1") and page.locator("img").count() == 5
+    assert "synthetic" in page.inner_text("h1") and page.locator("img").count() == 6
 
 
 def test_real_data_agrees_with_the_reference_figures(real_study):

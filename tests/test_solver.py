@@ -126,7 +126,7 @@ def test_all_test_rows_meet_the_conditions(unsw):
 def test_more_free_rows_than_the_budget_holds():
     X, y, _ = random_problem(0, 2500)
     kernel = RBFKernel(30.0)
-    KernelSVC(kernel).fit(X[:100], y[:100])
+    KernelSVC(kernel, cache_size=0.1).fit(X[:300], y[:300])  # so that no compiling is measured
     tracemalloc.start()
     model = KernelSVC(kernel, C=10, cache_size=2).fit(X, y)
     peak = tracemalloc.get_traced_memory()[1]

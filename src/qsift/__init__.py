@@ -24,6 +24,9 @@ _HOMES = {
     "from_qiskit": "interop.importing",
     "to_qiskit": "interop.exporting",
     "ProjectedKernel": "kernels.projected",
+    "TrainedEncoding": "model.trained",
+    "KernelHerding": "balance.herding",
+    "diagnose": "kernels.diagnostics",
     "KernelSVC": "svm.classifier",
     "RandomSampler": "balance.random",
     "NearMiss3": "balance.nearmiss",
@@ -40,6 +43,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from qsift.balance.herding import KernelHerding as KernelHerding
     from qsift.balance.nearmiss import NearMiss3 as NearMiss3
     from qsift.balance.random import RandomSampler as RandomSampler
     from qsift.circuits.amplitude import AmplitudeEncoding as AmplitudeEncoding
@@ -55,12 +59,14 @@ if TYPE_CHECKING:
     from qsift.interop.importing import from_qiskit as from_qiskit
     from qsift.kernels.classical import PolynomialKernel as PolynomialKernel
     from qsift.kernels.classical import RBFKernel as RBFKernel
+    from qsift.kernels.diagnostics import diagnose as diagnose
     from qsift.kernels.fidelity import FidelityKernel as FidelityKernel
     from qsift.kernels.product import ProductKernel as ProductKernel
     from qsift.kernels.projected import ProjectedKernel as ProjectedKernel
     from qsift.model.detector import Detector as Detector
     from qsift.model.detector import load_model as load_model
     from qsift.model.hybrid import HybridClassifier as HybridClassifier
+    from qsift.model.trained import TrainedEncoding as TrainedEncoding
     from qsift.runtime.errors import InputError as InputError
     from qsift.runtime.errors import TooLargeError as TooLargeError
     from qsift.simulate.states import statevectors as statevectors

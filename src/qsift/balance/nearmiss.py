@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from qsift.balance.base import PerClass, Undersampler
+from qsift.balance.base import PerClass, Undersampler, fitted_kernel
+from qsift.balance.hilbert import KernelSearch
 from qsift.balance.neighbours import Tree
 from qsift.balance.ranks import entry_ranks
+from qsift.kernels.base import Kernel
 from qsift.runtime.checks import finite_matrix, whole_number
 from qsift.runtime.distinct import distinct_rows
 from qsift.runtime.errors import InputError
@@ -29,6 +31,8 @@ class NearMiss3(Undersampler):
     n_neighbors : int, default=3
     n_candidates : int, default=3
         imbalanced-learn calls it `n_neighbors_ver3`.
+    kernel : Kernel, optional
+        Measure distances in its feature space: for a fidelity kernel, between density matrices.
 
     Attributes
     ----------
@@ -42,17 +46,21 @@ class NearMiss3(Undersampler):
     array([3., 0.])
     """
 
-    def __init__(self, per_class: PerClass = None, n_neighbors: int = 3, n_candidates: int = 3) -> None:
+    def __init__(
+        self, per_class: PerClass = None, n_neighbors: int = 3, n_candidates: int = 3, kernel: Kernel | None = None
+    ) -> None:
         self.per_class = per_class
         self.n_neighbors = n_neighbors
         self.n_candidates = n_candidates
+        self.kernel = kernel
 
     def _select(self, X: Any, members: list[np.ndarray], counts: list[int]) -> list[np.ndarray]:
         k, m = whole_number("n_neighbors", self.n_neighbors), whole_number("n_candidates", self.n_candidates)
         X = finite_matrix(X)
         if max(X.max(), -X.min()) > 1e150:
             raise InputError("distances between the rows of X overflow float64; scale the features first")
-        classes = [_Class(X, rows) for rows in members]
+        kernel = None if self.kernel is None else fitted_kernel(self.kernel, X)
+        classes = [_Class(X, rows, kernel) for rows in members]
         minority = min(classes, key=lambda each: len(each.members))
         return [
             each.shrink(count, minority, m, k) if 0 < count < len(each.members) else each.members[:count]
@@ -63,12 +71,12 @@ class NearMiss3(Undersampler):
 class _Class:
     """One class as its distinct rows, sorted by value, each with a number of copies."""
 
-    def __init__(self, X: np.ndarray, members: np.ndarray) -> None:
-        self.members = members
+    def __init__(self, X: np.ndarray, members: np.ndarray, kernel: Kernel | None) -> None:
+        self.members, self._kernel = members, kernel
         X = X[members]
         first, group = distinct_rows(X)
         order = _value_order(X[first])
-        self.rows = X[first[order]]
+        self.rows = kernel.prepare(X[first[order]]) if kernel else X[first[order]]
         group = np.argsort(order)[group]
         self.copies = np.bincount(group)
         # The class's rows by value: each one's position in the input, its distinct row, and which copy it is.
@@ -77,8 +85,8 @@ class _Class:
         self._copy = np.arange(len(members)) - (np.cumsum(self.copies) - self.copies)[self._group]
 
     @cached_property
-    def tree(self) -> Tree:
-        return Tree(self.rows)
+    def tree(self) -> Tree | KernelSearch:
+        return KernelSearch(self._kernel, self.rows) if self._kernel else Tree(self.rows)
 
     def shrink(self, count: int, minority: "_Class", m: int, k: int) -> np.ndarray:
         """The positions of the `count` rows to keep."""
@@ -86,7 +94,7 @@ class _Class:
         ranks = np.full(len(self.rows), m)
         np.minimum.at(ranks, found.ravel(), self._rows_before(found).ravel())
         if np.count_nonzero(ranks[self._group] + self._copy < m) < count:
-            ranks = entry_ranks(self.rows, self.copies, minority.rows, count)
+            ranks = entry_ranks(self.tree.distances, self.copies, minority.rows, count)
             m = np.partition(ranks[self._group] + self._copy, count - 1)[count - 1] + 1
         candidates = np.flatnonzero(ranks[self._group] + self._copy < m)
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from qsift.kernels.panels import GROUP, meet, pack, store_group
+from qsift.kernels.pairwise import Pairwise
+from qsift.kernels.panels import GROUP, SQUARED_DISTANCE, meet, pack, store_group
 from qsift.runtime.jit import compiled, frozen, inlined
 from qsift.runtime.lane_math import scratch
 from qsift.runtime.lanes import LANES, any_less, if_less, lane, load, splat, store
@@ -32,7 +33,7 @@ class Tree:
                 probe = X[rows[:: 1 + len(rows) // 256]]
                 widest = np.abs(probe - probe.mean(axis=0)).sum(axis=0).argmax()
                 rows[:] = rows[np.argpartition(X[rows, widest], middle - start)]
-        self.rows = X[self.order]
+        self._given, self.rows = X, X[self.order]
         self.low, self.high = (self._boxes(bound) for bound in (np.minimum, np.maximum))
 
     def _boxes(self, bound: np.ufunc) -> np.ndarray:
@@ -40,6 +41,10 @@ class Tree:
         while len(levels[0]) > 1:
             levels.insert(0, bound(levels[0][::2], levels[0][1::2]))
         return np.concatenate(levels)
+
+    def distances(self, queries: np.ndarray) -> np.ndarray:
+        """Squared, from each query to each row in the order given."""
+        return Pairwise(SQUARED_DISTANCE).matrix(queries, self._given)
 
     def nearest(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Squared distances and row numbers of each query's nearest rows. Order the queries by a tree."""
@@ -66,7 +71,7 @@ def _box_distance(low: np.ndarray, high: np.ndarray, node: int, panel: np.ndarra
 
 
 @inlined
-def _offer(distances: np.ndarray, found: np.ndarray, query: int, distance: float, row: int) -> None:
+def offer(distances: np.ndarray, found: np.ndarray, query: int, distance: float, row: int) -> None:
     place = distances.shape[1]
     while place and (distance, row) < (distances[query, place - 1], found[query, place - 1]):
         place -= 1
@@ -119,7 +124,7 @@ def _search(
                 for each in range(min(GROUP, stop - top)):
                     if any_less(load(block, each * LANES), load(reach, 0)):
                         for offset in range(count):
-                            _offer(
+                            offer(
                                 distances,
                                 found,
                                 start + offset,

@@ -1,25 +1,25 @@
 """How far down the minority rows' lists of neighbours one must go before a row appears on any of them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from qsift.kernels.pairwise import Pairwise
-from qsift.kernels.panels import SQUARED_DISTANCE
 from qsift.runtime.jit import compiled
 from qsift.runtime.threads import parallel_map
 
 _STRIPES = 16
 
 
-def entry_ranks(rows: np.ndarray, copies: np.ndarray, queries: np.ndarray, limit: int) -> np.ndarray:
+def entry_ranks(distances: Callable, copies: np.ndarray, queries: np.ndarray, limit: int) -> np.ndarray:
     """For each row, the fewest rows (copies counted) that any query has nearer; `limit` if that is more."""
     # Nearby queries would each improve a little on the one before, and every improvement costs an exact count.
     queries = queries[np.random.default_rng(0).permutation(len(queries))]
-    step = max(8, (1 << 20) // len(rows))
+    step = max(8, (1 << 20) // len(copies))
 
     def stripe(first: int) -> np.ndarray:
-        ranks = np.full(len(rows), limit)
+        ranks = np.full(len(copies), limit)
         for start in range(first, len(queries), step * _STRIPES):
-            _lower_ranks(Pairwise(SQUARED_DISTANCE).matrix(queries[start : start + step], rows), copies, ranks)
+            _lower_ranks(distances(queries[start : start + step]), copies, ranks)
         return ranks
 
     return np.minimum.reduce(parallel_map(stripe, range(0, min(len(queries), step * _STRIPES), step)))

@@ -36,7 +36,9 @@ class AmplitudeEncoding(Encoding):
         while len(levels[-1]) > 2:
             levels.append([Operation("hypot", *pair) for pair in zip(levels[-1][::2], levels[-1][1::2], strict=True)])
         for target, level in reversed(list(enumerate(levels))):
-            splits = [Operation("arctan2", one, zero) for zero, one in zip(level[::2], level[1::2], strict=True)]
+            splits: list[Angle] = [
+                Operation("arctan2", one, zero) for zero, one in zip(level[::2], level[1::2], strict=True)
+            ]
             yield from _multiplexed(target, [2 / len(splits) * each for each in _walsh(splits)])
 
 

@@ -1,6 +1,6 @@
 """Drawing a circuit from its gate list."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -59,7 +59,8 @@ def circuit_figure(circuit: Circuit) -> Figure:
 
 def draw_circuit(axes: Axes, circuit: Circuit) -> None:
     """A circuit that is too long is cut off, and says so."""
-    placed, black = _layout(circuit), {"color": "black", "markeredgewidth": 0.7}
+    placed = _layout(circuit)
+    black: dict[str, Any] = {"color": "black", "markeredgewidth": 0.7}
     for gate, label, left, width, top in placed:
         middle, wires = left + width / 2, [top + qubit for qubit in gate.qubits]
         if gate.name == "swap":

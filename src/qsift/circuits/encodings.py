@@ -54,7 +54,7 @@ class Encoding(BaseEstimator, ABC):
 def _circuit(kind: type[Encoding], n_features: int, settings: tuple, spelled: str) -> Circuit:
     """`spelled` keeps 1, 1.0 and True apart, of which only some may be valid."""
     encoding = kind.__new__(kind)
-    vars(encoding).update(settings)
+    encoding.__dict__ = dict(settings)
     n_qubits, bandwidth = encoding.qubits(n_features), getattr(encoding, "bandwidth", None)
     check_size(n_qubits, n_features)
     factor = 1.0 if bandwidth is None else positive_number("bandwidth", bandwidth)

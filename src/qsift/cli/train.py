@@ -7,9 +7,12 @@ import typer
 
 from qsift.cli import tables
 from qsift.cli.common import Json, Seed, notice, show
+from qsift.runtime.errors import InputError
 from qsift.runtime.files import check_output
 
-Balance = Literal["weights", "none", "random", "nearmiss-3", "oversample", "smote", "adasyn"]
+Balance = Literal[
+    "weights", "none", "random", "nearmiss-3", "herding", "nearmiss-hilbert", "oversample", "smote", "adasyn"
+]
 _RATE = "Certify a threshold with at most this share of false alarms, such as 0.01."
 
 
@@ -18,7 +21,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     label: tables.Label = None,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="qra-8, qra-8-4, rbf, poly, product, forest or boosting.")
+        str, typer.Option(metavar="NAME", help="Such as qra-8, trained-qra-8, zz-6, rbf, forest, or a circuit's file.")
     ] = "qra-8",
     balance: Annotated[Balance, typer.Option(help="How to balance the classes.")] = "weights",
     per_class: Annotated[int | None, typer.Option(metavar="N", help="Rows a class, for a sampler.")] = None,
@@ -38,6 +41,7 @@ def train(
     keep: tables.Keep = None,
     drop: tables.Drop = None,
     categorical: tables.Categorical = None,
+    diagnose: Annotated[bool, typer.Option("--diagnose", help="Also measure the kernel itself.")] = False,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -51,7 +55,8 @@ def train(
         model, balance=balance, per_class=per_class, scaling=scaling, select=select, pca=pca, bandwidth=bandwidth,
         class_ratio=class_ratio, C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
     )  # fmt: skip
-    detector.training_plan()  # a wrong setting is reported before a large file is read
+    if not detector.training_plan().has_kernel and diagnose:  # a wrong setting is reported before any file is read
+        raise InputError("only a kernel model has diagnostics; leave out --diagnose")
     check_output(out, inputs := files_of(files))
     table = read_arguments(files, sql)
     detector.keep, detector.drop, detector.categorical = (
@@ -59,6 +64,8 @@ def train(
     )
     detector.fit(table, label)
     detector.report_ |= {"sources": describe_sources(inputs), "sql": sql}
+    if diagnose:
+        detector.report_["diagnostics"] = detector.diagnose(table)
     detector.save(out)
     show(detector.report_, as_json, training_text)
     notice(f"Saved {out}")

@@ -18,7 +18,7 @@ FORMAT, VERSION = "qsift-model", 1
 MAX_BYTES = 1 << 31
 _DOCUMENT = "model.json"
 _DIGITS = 64
-_DTYPES = ("<f8", "<i8", "<u8")
+_STORED = {"f": "<f8", "i": "<i8", "u": "<u8", "c": "<c16"}
 
 
 def pack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
@@ -32,7 +32,7 @@ def pack(document: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
         )
         for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(array, f"<{array.dtype.kind}8"), (1, 0))
+                np.lib.format.write_array(member, np.ascontiguousarray(array, _STORED[array.dtype.kind]), (1, 0))
     body = buffer.getbuffer()[:-_DIGITS]
     _check_size(len(body) + _DIGITS, "the model")
     return b"".join([body, hashlib.sha256(body).hexdigest().encode()])
@@ -90,6 +90,10 @@ def _read_array(content: bytes) -> np.ndarray:
     stream = io.BytesIO(content)
     np.lib.format.read_magic(stream)
     shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
-    if by_column or dtype.str not in _DTYPES or len(content) - stream.tell() != 8 * math.prod(shape):
+    if (
+        by_column
+        or dtype.str not in _STORED.values()
+        or len(content) - stream.tell() != dtype.itemsize * math.prod(shape)
+    ):
         raise ValueError("an array has the wrong type or length")
     return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))

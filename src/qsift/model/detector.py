@@ -9,14 +9,17 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from qsift.circuits.encodings import Encoding
 from qsift.data.layouts import recognise
 from qsift.data.target import Target, label_key
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, raw_matrix
 from qsift.model.container import read_file
-from qsift.model.evaluation import evaluate
+from qsift.model.diagnostics import kernel_report
+from qsift.model.evaluation import align_labels, evaluate
 from qsift.model.features import Recipe
 from qsift.model.labelled import read_labels, roles
+from qsift.model.names import Model
 from qsift.model.pipeline import Pipeline
 from qsift.model.plan import TrainingPlan
 from qsift.model.relevance import strong_columns
@@ -28,6 +31,7 @@ from qsift.runtime.errors import InputError, naming
 from qsift.runtime.files import PathLike, atomic_write
 from qsift.runtime.progress import progress
 from qsift.runtime.threads import serial_blas
+from qsift.svm.machine import Machine
 
 
 class Detector(ClassifierMixin, BaseEstimator):
@@ -35,15 +39,16 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    model : str or classifier, default="qra-8"
-        `qra-8` (qubits), `qra-8-4` (qubits, layers), `rbf`, `poly`, `product`, `forest` or `boosting`.
-        A classifier is fitted as it is, on the features.
+    model : str, Encoding or classifier, default="qra-8"
+        A name such as `qra-8`, `zz-6`, `trained-qra-8`, `projected-qra-8`, `rbf` or `forest`, or a circuit's file.
+        An encoding is tuned like a named one. A classifier is fitted as it is, on the features.
     balance : str or sampler, default="weights"
-        `weights`, `none`, `random`, `nearmiss-3`, `oversample`, `smote`, `adasyn`, or any imbalanced-learn sampler.
+        `weights`, `none`, `random`, `nearmiss-3`, `herding`, `nearmiss-hilbert`, `oversample`, `smote`, `adasyn`,
+        or any imbalanced-learn sampler.
     per_class : int, optional
         Rows a class for a named sampler.
     class_ratio : float, default=1.0
-        With `random` or `nearmiss-3`, the largest class keeps this many times `per_class` rows.
+        With an undersampler, the largest class keeps this many times `per_class` rows.
     scaling : {"quantile", "minmax", "standard"}, default="quantile"
     select, pca : int, optional
         Keep this many of the most informative features; project to this many principal components.
@@ -119,7 +124,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         """The parameters, checked."""
         state = np.random.default_rng().integers(2**32) if self.random_state is None else self.random_state
         seed = whole_number("random_state", state, least=0)
-        model = self.model.lower() if isinstance(self.model, str) else self.model
+        model = Model.of(self.model) if isinstance(self.model, str | Encoding) else self.model
         recipe, balancing = (
             Recipe(self.scaling, self.select, self.pca),
             Balancing(self.balance, self.per_class, seed, self.class_ratio),
@@ -195,6 +200,17 @@ class Detector(ClassifierMixin, BaseEstimator):
         """What `qsift evaluate --json` prints. Without `y`, labels are found as they were in training."""
         table = _with_rows(self.table_of(X))
         return evaluate(self.pipeline_, table, *self._labels(table, y), attack_rate)
+
+    def diagnose(self, X: Any, y: Any = None) -> dict[str, Any]:
+        """`qsift.diagnose` for this model's kernel and features, with its concentration at other qubit counts."""
+        table, pipeline = _with_rows(self.table_of(X)), self.pipeline_
+        if not isinstance(pipeline.head, Machine):
+            raise InputError("only a kernel model has diagnostics")
+        found, codes = self._labels(table, y)
+        features = pipeline.features.transform(raw_matrix(pipeline.columns, table))
+        return kernel_report(
+            pipeline.head.fitted_kernel, features, align_labels(pipeline.classes, found.tolist())[1][codes]
+        )
 
     def _labels(self, table: pl.DataFrame, y: Any) -> tuple[np.ndarray, np.ndarray]:
         target = self.pipeline_.target

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qsift.model.angles import Learning
 from qsift.model.columns import Column
-from qsift.model.relevance import class_profiles, enough_rows, information
+from qsift.model.relevance import class_profiles, enough_rows, evidence, information
 from qsift.runtime.checks import whole_number
 from qsift.runtime.errors import InputError
 from qsift.runtime.jit import compiled, frozen
@@ -15,6 +16,7 @@ from qsift.runtime.threads import map_tiles, serial_blas
 SCALINGS = ("quantile", "minmax", "standard")
 _N_QUANTILES = 256
 _LEAST_STRETCH = 0.2  # a feature that says nothing alone may still matter beside others
+_MOST_ANGLES = 128
 _TOGETHER = 64
 _FARTHEST = 1e6  # a scaled value is cut off here, so that one absurd cell cannot overflow a kernel
 
@@ -28,6 +30,7 @@ class Recipe:
     pca: int | None = None
     weigh: bool = False  # stretch each feature by how much it says about the class
     plain: bool = False  # the paper's way: categories by sorted order, and each column exactly one feature
+    learning: Learning | None = None  # then `select` counts angles
 
     def __post_init__(self) -> None:
         if self.scaling not in SCALINGS:
@@ -46,8 +49,9 @@ class _Curve(NamedTuple):
     if_missing: float
     slope: float = 0.0  # beyond the first and the last point
 
-    def stretched(self, factor: float) -> "_Curve":
-        return self._replace(ys=self.ys * factor, if_missing=self.if_missing * factor, slope=self.slope * factor)
+    def stretched(self, factor: float, shift: float = 0.0) -> "_Curve":
+        ys, if_missing = self.ys * factor + shift, self.if_missing * factor + shift
+        return self._replace(ys=ys, if_missing=if_missing, slope=self.slope * factor)
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,11 @@ class Features:
             curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
+        count = recipe.select or min(_MOST_ANGLES, round(1.4 * len(curves)))
+        if recipe.learning and not recipe.pca:
+            numbers = dict.fromkeys(curve.source for curve in curves if columns[curve.source].levels is None)
+            curves += [curve for source in numbers for curve in _evidence_curves(source, raw[:, source], y)]
+            recipe = replace(recipe, select=4 * max(count, _MOST_ANGLES))
         if recipe.weigh or (recipe.select or len(curves)) < len(curves):
             rows = enough_rows(y)
             merit = np.array([information(values, y[rows]) for values in cls._of(curves).transform(raw[rows]).T])
@@ -95,7 +104,15 @@ class Features:
         features = cls._of(curves)
         if recipe.pca is not None:
             features = replace(features, projection=_principal_axes(features.transform(raw), recipe.pca))
-        return features
+        if recipe.learning is None:
+            return features
+        rows = enough_rows(y)
+        angles = recipe.learning.fit(features.transform(raw[rows]), y[rows], len(features) if recipe.pca else count)
+        if features.projection is None:
+            return cls._of([curves[source].stretched(*line) for source, *line in zip(*angles, strict=True)])
+        projection = features.projection[:, angles.sources] * angles.scales
+        projection[-1] += angles.offsets
+        return replace(features, projection=projection)
 
     def __len__(self) -> int:
         return len(self.sources) if self.projection is None else self.projection.shape[1]
@@ -134,6 +151,14 @@ def _curves(recipe: Recipe, column: Column, source: int, values: np.ndarray, y: 
     scale = _scaling_curve(recipe.scaling, source, places[slots])
     scaled = np.interp(places, scale.xs, scale.ys)
     return [_Curve(source, np.arange(-1.0, len(column.levels)), scaled, scaled[0])]
+
+
+def _evidence_curves(source: int, values: np.ndarray, y: np.ndarray) -> list[_Curve]:
+    xs, places = evidence(values, y)
+    if len(xs) < 3 or not np.ptp(places):  # through two points, it would only repeat the column
+        return []
+    ys = (places - places.min()) / np.ptp(places)
+    return [_Curve(source, xs, ys, float(np.interp(np.median(values[np.isfinite(values)]), xs, ys)))]
 
 
 def _scaling_curve(scaling: str, source: int, values: np.ndarray) -> _Curve:

@@ -4,6 +4,7 @@ import numpy as np
 
 from qsift.kernels.base import SupportVectors
 from qsift.kernels.fidelity import Observables
+from qsift.kernels.held import SupportRows
 from qsift.model.features import Features
 from qsift.model.pipeline import Pipeline
 from qsift.model.profile import N_QUANTILES
@@ -73,7 +74,8 @@ def _check_machine(machine: Machine, n_features: int) -> None:
     _numbers(machine.intercepts, n_pairs)
     if isinstance(machine.scorer, Observables):
         _numbers(machine.scorer.triangles, n_pairs * width, width)
-    elif isinstance(machine.scorer, SupportVectors):
-        _numbers(machine.scorer.rows, len(machine.scorer.rows), width)
+    elif isinstance(machine.scorer, SupportVectors | SupportRows):
+        rows = machine.scorer.rows
+        _numbers(rows.view(np.float64) if rows.dtype.kind == "c" else rows, len(rows), width)
         _numbers(machine.scorer.weights.data, len(machine.scorer.weights.indices))
         machine.scorer.weights.check_format(full_check=True)

@@ -9,8 +9,8 @@ import polars as pl
 from qsift.data.target import Target
 from qsift.model.columns import Column
 from qsift.model.features import Features
+from qsift.model.heads import Head
 from qsift.model.profile import Profile
-from qsift.model.registry import Head
 from qsift.runtime.threads import map_tiles
 
 _BLOCK_ROWS = 1 << 12

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from qsift.model.balancing import Balanced, Balancing
+from qsift.model.balancing import IN_HILBERT_SPACE, Balanced, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features, Recipe
-from qsift.model.registry import TREE_MODELS, Head, capacity, fit_head, fit_trees, kernel_named
+from qsift.model.heads import Head, fit_head, fit_trees
+from qsift.model.names import Model
 from qsift.runtime.checks import positive_number
 from qsift.runtime.errors import InputError
 from qsift.svm.classifier import KernelSVC
@@ -42,10 +43,8 @@ class TrainingPlan:
     seed: int
 
     def __post_init__(self) -> None:
-        if self.has_kernel:
-            kernel_named(self.model).width(1)
-        elif not isinstance(self.model, str) and not hasattr(self.model, "fit"):
-            raise InputError(f"model must be a name such as 'qra-8', or a classifier; got {self.model!r}")
+        if not isinstance(self.model, Model) and not hasattr(self.model, "fit"):
+            raise InputError(f"model must be a name such as 'qra-8', an encoding or a classifier; got {self.model!r}")
         for name in ("bandwidth", "C"):
             if (value := getattr(self, name)) is not None:
                 positive_number(name, value)
@@ -54,29 +53,37 @@ class TrainingPlan:
 
     @property
     def has_kernel(self) -> bool:
-        return isinstance(self.model, str) and self.model not in TREE_MODELS
+        return isinstance(self.model, Model) and self.model.family != "trees"
 
     @property
     def full_recipe(self) -> Recipe:
-        """A named kernel gets weighed features, and a circuit with fixed layers the most informative that fit."""
-        recipe, most = replace(self.recipe, weigh=self.has_kernel), capacity(self.model)
+        """A named kernel gets weighed features, and a circuit of fixed size the most informative that fit."""
+        if not self.has_kernel:
+            return self.recipe
+        recipe, most = replace(self.recipe, weigh=True, learning=self.model.learning), self.model.capacity
         if most is None:
             return recipe
         if (asked := recipe.pca or recipe.select or most) > most:
-            raise InputError(f"the circuit holds {most} features, not {asked}; ask for fewer, or leave its layers open")
+            raise InputError(f"the circuit holds {most} features, not {asked}; ask for fewer, or choose a larger one")
         return recipe if recipe.pca else replace(recipe, select=asked)
+
+    @property
+    def full_balancing(self) -> Balancing:
+        """A sampler in Hilbert space works in that of the model."""
+        in_space = self.has_kernel and self.balancing.method in IN_HILBERT_SPACE
+        return replace(self.balancing, space=(self.model, self.bandwidth)) if in_space else self.balancing
 
     def prepare(self, columns: list[Column], rows: Rows, class_rows: np.ndarray) -> tuple[Features, Balanced]:
         """Learn the features of rows that stand for `class_rows` of each class, and balance them."""
         features = Features.fit(self.full_recipe, columns, rows.raw, rows.y)
-        return features, self.balancing.apply(
+        return features, self.full_balancing.apply(
             features.transform(rows.raw), rows.y, class_rows, features.levels(columns)
         )
 
     def fit(self, training: Balanced) -> Head:
         """Fit the model. A kernel's bandwidth and C must be settled."""
         if self.has_kernel:
-            return fit_head(KernelSVC(kernel_named(self.model, self.bandwidth), self.C or 1.0), training)
+            return fit_head(KernelSVC(self.model.kernel(self.bandwidth), self.C or 1.0), training)
         return (
             fit_trees(self.model, training, self.seed)
             if isinstance(self.model, str)
@@ -86,7 +93,7 @@ class TrainingPlan:
     def class_scores(self, training: Balanced, X: np.ndarray, Cs: Sequence[float], n_classes: int) -> np.ndarray:
         """Scores of `X` by C, row and class. Other models than kernels have one entry. An absent class scores last."""
         if self.has_kernel:
-            svc = KernelSVC(kernel_named(self.model, self.bandwidth), tol=_RANKING_TOL)
+            svc = KernelSVC(self.model.kernel(self.bandwidth), tol=_RANKING_TOL)
             machine = replace(svc.path_machine(training.X, training.y, Cs, training.weights), by_loss=True)
             found = machine.apply(
                 X,

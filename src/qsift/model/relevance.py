@@ -8,6 +8,7 @@ from qsift.model.columns import Column
 
 _RARE = 5  # a level with fewer rows says little, and its class mix would only echo its own labels
 _BINS = 32
+_MOST_BINS, _ROWS_A_BIN = 128, 16
 
 
 def enough_rows(y: np.ndarray) -> np.ndarray:
@@ -41,10 +42,29 @@ def class_profiles(slots: np.ndarray, y: np.ndarray, n_slots: int) -> np.ndarray
     return places
 
 
-def binned(values: np.ndarray) -> np.ndarray:
-    """Quantile bins, with a bin of its own for each much repeated value and for missing ones."""
-    ordered = np.sort(values[~np.isnan(values)])
-    edges = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS]) if len(ordered) else ordered
+def evidence(values: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Points on a curve from a number column to `class_profiles`: what each value says about the class."""
+    rows = enough_rows(y)
+    rows = rows[np.isfinite(values[rows])]
+    values, y = values[rows].clip(-1e150, 1e150), y[rows]
+    sizes = np.bincount(y)
+    if np.count_nonzero(sizes) < 2:
+        return np.zeros(0), np.zeros(0)
+    n_bins, order = int(np.clip(np.sort(sizes)[-2] // _ROWS_A_BIN, 4, _MOST_BINS)), np.argsort(values)
+    weights = np.cumsum(sizes[y[order]] ** -(1.0 if len(sizes) == 2 else 0.5))  # rare classes get their share of bins
+    slots = binned(values, np.unique(values[order[np.searchsorted(weights, np.arange(n_bins) * weights[-1] / n_bins)]]))
+    counts = np.bincount(slots)
+    full = np.flatnonzero(counts >= _RARE)
+    stops = np.cumsum(counts)[full]  # the curve is flat across each bin
+    xs, kept = np.unique(values[order[np.column_stack([stops - counts[full], stops - 1])]], return_index=True)
+    return xs, class_profiles(slots, y, len(counts))[full][kept // 2]
+
+
+def binned(values: np.ndarray, edges: np.ndarray | None = None) -> np.ndarray:
+    """Bins, by default of quantiles, with a bin of its own for each edge and for missing values."""
+    if edges is None:
+        ordered = np.sort(values[~np.isnan(values)])
+        edges = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS]) if len(ordered) else ordered
     return np.where(
         np.isnan(values),
         0,

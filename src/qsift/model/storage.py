@@ -6,19 +6,24 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from qsift.circuits.encodings import QRA
+from qsift.circuits.amplitude import AmplitudeEncoding
+from qsift.circuits.circuit import Circuit
+from qsift.circuits.encodings import QRA, AngleEncoding, Encoding, FixedCircuit, Reuploading
+from qsift.circuits.pauli import PauliEncoding, ZEncoding, ZZEncoding
 from qsift.data.target import Target
 from qsift.kernels.base import Kernel, Scorer, SupportVectors
 from qsift.kernels.classical import PolynomialKernel, RBFKernel
 from qsift.kernels.fidelity import FidelityKernel, Observables
+from qsift.kernels.held import HeldKernel, SupportRows
 from qsift.kernels.product import ProductKernel
+from qsift.kernels.projected import ProjectedKernel
 from qsift.model.columns import Column
 from qsift.model.container import pack, unpack
 from qsift.model.features import Features
+from qsift.model.heads import ForeignModel, Head
 from qsift.model.integrity import check_pipeline
 from qsift.model.pipeline import Classes, Pipeline
 from qsift.model.profile import Profile
-from qsift.model.registry import ForeignModel, Head
 from qsift.model.trees import Trees
 from qsift.runtime.errors import InputError
 from qsift.runtime.plain import plain
@@ -26,6 +31,14 @@ from qsift.svm.machine import Machine
 
 _PARTS = {
     "qra": QRA,
+    "angle": AngleEncoding,
+    "z": ZEncoding,
+    "zz": ZZEncoding,
+    "pauli": PauliEncoding,
+    "amplitude": AmplitudeEncoding,
+    "reuploading": Reuploading,
+    "fixed": FixedCircuit,
+    "projected": ProjectedKernel,
     "fidelity": FidelityKernel,
     "rbf": RBFKernel,
     "polynomial": PolynomialKernel,
@@ -36,7 +49,7 @@ Arrays = dict[str, np.ndarray]
 
 def pack_model(pipeline: Pipeline, parameters: dict[str, Any], report: dict[str, Any]) -> bytes:
     """The file for a pipeline, with the parameters it was trained with and the report of that training."""
-    head, arrays = _describe_head(pipeline.head)
+    head, arrays = _describe_head(pipeline.head, len(pipeline.features))
     document = {
         "columns": [asdict(column) for column in pipeline.columns],
         "classes": asdict(pipeline.classes),
@@ -91,41 +104,40 @@ def _arrays_for(prefix: str, arrays: Arrays) -> Arrays:
     return {name.removeprefix(f"{prefix}/"): array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def _describe_head(head: Head) -> tuple[dict[str, Any], Arrays]:
+def _describe_head(head: Head, n_features: int) -> tuple[dict[str, Any], Arrays]:
     if isinstance(head, Trees):
         return {"kind": "trees"}, _arrays_of("head", head)
     if not isinstance(head, Machine):
         name = type(head.estimator if isinstance(head, ForeignModel) else head).__name__
         raise InputError(f"a model file holds no pickles, so a {name} cannot be saved; use a named model or KernelSVC")
     arrays, scorer = {"head/intercepts": head.intercepts}, head.scorer
-    if isinstance(scorer, SupportVectors):
-        sparse = {
-            "starts": scorer.weights.indptr,
-            "pairs": scorer.weights.indices,
-            "weights": scorer.weights.data,
-        }
-        kind, arrays = (
-            "support-vectors",
-            arrays | {f"head/{k}": v for k, v in {"rows": scorer.rows, **sparse}.items()},
-        )
+    if isinstance(scorer, SupportVectors | SupportRows):
+        kind, weights = "support-vectors" if isinstance(scorer, SupportVectors) else "support-rows", scorer.weights
+        own = {"rows": scorer.rows, "starts": weights.indptr, "pairs": weights.indices, "weights": weights.data}
+        arrays |= {f"head/{name}": array for name, array in own.items()}
     else:
         kind, arrays = "observables", arrays | _arrays_of("head", scorer)
-    return {"kind": kind, "kernel": _describe_part(head.kernel), "by_loss": head.by_loss}, arrays
+    return {"kind": kind, "kernel": _describe_part(head.fitted_kernel, n_features), "by_loss": head.by_loss}, arrays
 
 
-def _describe_part(part: Any) -> dict[str, Any]:
+def _describe_part(part: Any, n_features: int) -> Any:
     """A kernel or an encoding as its name and parameters, with "scale" resolved."""
+    if isinstance(part, Circuit):
+        return {"name": "circuit", **part.to_plain()}
+    if not isinstance(part, Kernel | Encoding):
+        return part
     name = next((name for name, kind in _PARTS.items() if type(part) is kind), None)
+    if name is None and isinstance(part, Encoding):  # the user's own, whose gates are data all the same
+        return _describe_part(FixedCircuit(part.circuit(n_features)), n_features)
     if name is None:
         raise InputError(f"a model file cannot hold a {type(part).__name__}; use one of qsift's own kernels")
     parameters = part.get_params(deep=False) | ({"gamma": part.gamma_} if hasattr(part, "gamma_") else {})
-    return {
-        "name": name,
-        **{k: _describe_part(v) if hasattr(v, "get_params") else v for k, v in parameters.items()},
-    }
+    return {"name": name, **{key: _describe_part(value, n_features) for key, value in parameters.items()}}
 
 
 def _build_part(described: dict[str, Any]) -> Any:
+    if described["name"] == "circuit":
+        return Circuit.from_plain(described)
     parameters = {k: _build_part(v) if isinstance(v, dict) else v for k, v in described.items() if k != "name"}
     return _PARTS[described["name"]](**parameters)
 
@@ -134,11 +146,14 @@ def _build_head(described: dict[str, Any], arrays: Arrays, n_classes: int) -> He
     own = _arrays_for("head", arrays)
     if described["kind"] == "trees":
         return Trees(**own)
-    kernel: Kernel = _build_part(described["kernel"])
+    kernel = _build_part(described["kernel"])
     scorer: Scorer
     if described["kind"] == "observables":
         scorer = Observables(own["triangles"])
     else:
         weights = csr_array((own["weights"], own["pairs"], own["starts"]), (len(own["rows"]), len(own["intercepts"])))
-        scorer = SupportVectors(kernel.pairwise(), own["rows"], weights)
+        if described["kind"] == "support-rows":
+            kernel, scorer = HeldKernel(kernel), kernel.row_scorer(own["rows"], weights)
+        else:
+            scorer = SupportVectors(kernel.pairwise(), own["rows"], weights)
     return Machine(kernel, scorer, own["intercepts"], n_classes, bool(described.get("by_loss")))

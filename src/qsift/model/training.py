@@ -61,7 +61,7 @@ def train(
         "distinct_rows": int(groups.max()) + 1,
         "fitted_rows": len(y) if plan.max_false_alarms is None else len(kept.y),
         "features": len(pipeline.features),
-        "not_selected": _not_selected(pipeline) if plan.full_recipe.select else [],
+        "not_selected": _not_selected(pipeline) if plan.full_recipe.select or plan.full_recipe.learning else [],
         "tuning": tuning,
         "validation": validation,
         "not_validated": np.delete(classes.labels, np.unique(held.y)).tolist(),

@@ -1,5 +1,6 @@
 """Choosing a kernel's bandwidth and C on validation rows. `train` and `study` share the grid and the climb."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,12 +9,14 @@ import numpy as np
 
 from qsift.data.split import deal_folds, distinct_weights, thinned
 from qsift.metrics.evaluation import Predictions
-from qsift.model.balancing import Balanced
+from qsift.model.angles import sensitivity
+from qsift.model.balancing import Balanced, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features
+from qsift.model.names import Model
 from qsift.model.plan import Rows, TrainingPlan
 from qsift.runtime.progress import Progress
-from qsift.runtime.threads import parallel_map
+from qsift.runtime.threads import parallel_map, shared
 
 # Bandwidths in units of 1 / sqrt(total variance of the features), so that one list suits any table.
 _BANDWIDTHS = (0.7, 1.2, 2.0, 3.0, 4.4, 6.4, 9.5, 14.0)
@@ -23,20 +26,29 @@ _FOLDS = 3
 _MOST_GROUPS = 10_000
 
 
-def bandwidth_grid(X: np.ndarray) -> list[float]:
-    """The bandwidths worth trying on these features, from the smoothest."""
-    unit = 1 / np.sqrt(max(X.var(axis=0).sum(), 1e-12))
+def bandwidth_grid(model: Model, features: Callable[[], np.ndarray]) -> list[float]:
+    """The bandwidths worth trying on these features, from the smoothest. Learned angles have their scale already."""
+    if model.objective:
+        return [1.0]
+    X = features()
+    speed = round(sensitivity(model.kernel(1.0), X.shape[1]), 3) if model.encoding else 1
+    unit = 1 / np.sqrt(max(X.var(axis=0).sum(), 1e-12)) / speed
     return [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
 
 
-def next_places(merits: dict[int, float]) -> list[int]:
+def first_places(grid: list[float], wanted: tuple[int, int] = FIRST_PLACES) -> list[int]:
+    """Where a climb starts."""
+    return sorted({min(place, len(grid) - 1) for place in wanted})
+
+
+def next_places(grid: list[float], merits: dict[int, float]) -> list[int]:
     """The places in the grid, beside the best so far, that are still untried. Ties go to the smoother model."""
     best = max(sorted(merits), key=merits.__getitem__)
-    return [place for place in (best - 1, best + 1) if 0 <= place < len(_BANDWIDTHS) and place not in merits]
+    return [place for place in (best - 1, best + 1) if 0 <= place < len(grid) and place not in merits]
 
 
 class _Fold(NamedTuple):
-    training: Balanced
+    training: Callable[[Balancing], Balanced]
     X: np.ndarray
     held: Rows
 
@@ -54,32 +66,37 @@ def tune(
     if plan.bandwidth:
         grid = [plan.bandwidth]
     else:
-        grid = bandwidth_grid(Features.fit(plan.full_recipe, columns, rows.raw, rows.y).transform(rows.raw))
+        grid = bandwidth_grid(
+            plan.model, lambda: Features.fit(plan.full_recipe, columns, rows.raw, rows.y).transform(rows.raw)
+        )
     Cs = [plan.C] if plan.C else list(CS)
     dealt = deal_folds(rows.groups, rows.y, _FOLDS, rng)
     if len(np.unique(rows.y[dealt == _FOLDS - 1])) < 2 or (plan.bandwidth and plan.C):
-        return {"bandwidth": plan.bandwidth or grid[FIRST_PLACES[0]], "C": plan.C or 1.0, "tried": []}
+        return {"bandwidth": grid[first_places(grid)[0]], "C": plan.C or 1.0, "tried": []}
 
     def make_fold(fold: int) -> _Fold:
-        features, training = plan.prepare(columns, rows.where(dealt != fold), class_rows)
-        held = rows.where(dealt == fold)
+        kept, held = rows.where(dealt != fold), rows.where(dealt == fold)
+        features = Features.fit(plan.full_recipe, columns, kept.raw, kept.y)
+        X = features.transform(kept.raw)
+        training = shared(lambda balancing: balancing.apply(X, kept.y, class_rows, features.levels(columns)), 2)
         return _Fold(training, features.transform(held.raw), held)
 
     def held_out_scores(task: tuple[int, _Fold]) -> np.ndarray:
         place, (training, X, _) = task
         bar.update(note=f"tuning, bandwidth {grid[place]:g}")
-        return replace(plan, bandwidth=grid[place]).class_scores(training, X, Cs, len(class_rows))
+        tried = replace(plan, bandwidth=grid[place])
+        return tried.class_scores(training(tried.full_balancing), X, Cs, len(class_rows))
 
-    folds = [make_fold(fold) for fold in range(_FOLDS)]
+    folds = parallel_map(make_fold, range(_FOLDS))
     tried: dict[int, list[dict[str, float]]] = {}
-    pending = [0] if plan.bandwidth else list(FIRST_PLACES)
+    pending = first_places(grid)
     while pending:
         results = iter(parallel_map(held_out_scores, [(place, fold) for place in pending for fold in folds]))
         for place in pending:
             by_C = zip(Cs, *islice(results, _FOLDS), strict=True)
             tried[place] = [{"bandwidth": grid[place], "C": each, **_merit(folds, scores)} for each, *scores in by_C]
         merits = {place: max(setting["merit"] for setting in settings) for place, settings in tried.items()}
-        pending = [] if plan.bandwidth else next_places(merits)
+        pending = next_places(grid, merits)
     ranked = [setting for place in sorted(tried) for setting in tried[place]]
     chosen = max(ranked, key=lambda setting: setting["merit"])
     return {"bandwidth": chosen["bandwidth"], "C": chosen["C"], "tried": ranked}

@@ -25,6 +25,19 @@ SCORE_NAMES = {
     "pr_auc": "PR-AUC",
 }
 
+DIAGNOSTIC_NAMES = {
+    "alignment": "Alignment",
+    "effective_rank": "Effective rank",
+    "mean": "Mean entry",
+    "spread": "Spread",
+    "geometric_difference": "Geometric difference",
+    "shots": "Shots",
+}
+
+
+def diagnostic(value: float | None) -> str:
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
+
 
 def inert(value: object) -> Text:
     """A user's text can hold neither markup nor terminal escapes."""
@@ -115,6 +128,12 @@ def inspection_text(summary: Summary) -> Group:
     return _group([*parts, *screening_lines(summary)])
 
 
+def _diagnostics(found: Summary) -> Table:
+    rows = [(name, diagnostic(found[key])) for key, name in DIAGNOSTIC_NAMES.items() if found[key] is not None]
+    rows += [(f"Spread on {each['qubits']} qubits", diagnostic(each["spread"])) for each in found["concentration"]]
+    return _table([f"The kernel, on {found['rows']} rows", ""], rows)
+
+
 def training_text(report: Summary) -> Group:
     """What `qsift train` prints."""
     classes = ", ".join(f"{name} ({rows:,})" for name, rows in report["classes"].items())
@@ -128,6 +147,7 @@ def training_text(report: Summary) -> Group:
         report["not_selected"] and f"Not among the features selected: {', '.join(report['not_selected'])}",
         f"\nModel: {report['model']} on {report['features']} features{settings}; "
         f"fitted on {report['fitted_rows']:,} rows.",
+        _diagnostics(report["diagnostics"]) if "diagnostics" in report else None,
         promise_text(report),
     ]
     if validation:

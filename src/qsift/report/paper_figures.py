@@ -29,6 +29,7 @@ def paper_figures(summary: Summary) -> dict[str, Picture]:
         "figure-4-learning-curves": (partial(_curves, beyond=False), (7.0, 3.2)),
         "figure-5-beyond-the-paper": (partial(_curves, beyond=True), (7.0, 3.2)),
         "figure-6-roc": (_roc, (7.0, 2.8)),
+        "figure-7-geometry": (_geometry, (7.0, 2.9)),
     }
     stamp = "synthetic data" if summary["synthetic"] else ""
     return render_all({name: (partial(draw, summary), size) for name, (draw, size) in drawings.items()}, stamp)
@@ -90,6 +91,20 @@ def _curves(summary: Summary, figure: Figure, beyond: bool) -> None:
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.set(xlabel="Training rows a class", ylabel=_score_name(summary))
     figure.legend(loc="outside lower center", ncols=4)
+
+
+def _geometry(summary: Summary, figure: Figure) -> None:
+    panels = figure.subplots(1, len(summary["geometry"]), sharey=True)
+    for axes, (model, found) in zip(panels, summary["geometry"].items(), strict=True):
+        axes.axhline(np.mean(found["f1"]["random"]), color="#666666", linewidth=0.9, linestyle=":", label="Random")
+        for name, (colour, marker, dashes) in zip(("NearMiss", "Herding"), SERIES[1:], strict=False):
+            runs = np.array([found["f1"][f"{name.lower()} {space}"] for space in ("euclidean", "hilbert")])
+            axes.plot(runs, color=colour, linewidth=0.5, alpha=0.35)
+            axes.plot(runs.mean(axis=1), color=colour, marker=marker, linestyle=dashes, label=name)
+        axes.set(title=model.upper(), xlim=(-0.3, 1.3))
+        axes.set_xticks([0, 1], ["Euclidean", "Hilbert space"])
+    panels[0].set_ylabel(_score_name(summary))
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 
 def _roc(summary: Summary, figure: Figure) -> None:

@@ -8,7 +8,14 @@ from rich.console import Group
 from rich.padding import Padding
 
 from qsift.report import study_answers
-from qsift.report.detector_text import evaluation_notes, inert, score_rows, screening_lines
+from qsift.report.detector_text import (
+    DIAGNOSTIC_NAMES,
+    diagnostic,
+    evaluation_notes,
+    inert,
+    score_rows,
+    screening_lines,
+)
 from qsift.report.figures import Picture, figure_files, render_all
 from qsift.report.html import page
 from qsift.report.study_answers import answers, hybrid_words, metric_name
@@ -44,6 +51,8 @@ def study_page(summary: Summary, figures: dict[str, Picture] | None = None) -> b
         figures=figures or _figures(summary),
         answers=answers(summary),
         words=study_answers,
+        diagnostic_names=DIAGNOSTIC_NAMES,
+        diagnostic=diagnostic,
         model_table=_model_table(summary),
         scores=score_rows(test),
         notes=evaluation_notes(test),

@@ -98,7 +98,10 @@ def _quantum(summary: Summary) -> Answer:
     else:
         first = f"No: {overall['rival']} is better." if overall["verdict"] == "worse" else "No gain can be detected."
     shown = [each for each in verdicts if not each["per_class"] or each["verdict"] != NO_DIFFERENCE]
-    return Answer("Does a quantum kernel help?", [first, *(f"{match_name(v)}: {verdict_words(v)}." for v in shown)])
+    lines = [first, *(f"{match_name(each)}: {verdict_words(each)}." for each in shown)]
+    if not any(each["question"] == "entanglement" for each in verdicts):
+        lines.append("On so few features no circuit here entangles its qubits; to test that, try fewer qubits.")
+    return Answer("Does a quantum kernel help?", lines)
 
 
 def _balancing(summary: Summary) -> Answer:
@@ -116,9 +119,9 @@ def _rows(summary: Summary) -> Answer:
     sizes, ratio = summary["sizes"]["models"][model], summary["sizes"]["ratios"][model]["best"]
     best, enough = sizes["best"], sizes["smallest_enough"]
     if enough:
-        first = f"{enough['per_class']:,} a class ({enough['sampler']}) bring {model} within a point of its best."
+        first = f"{enough['per_class']:,} a class ({enough['sampler']}) bring {model} within a point of its best size."
     else:
-        first = f"All of them: no balanced sample brings {model} within a point of its best."
+        first = f"All of them: no balanced sample brings {model} within a point of that."
     detail = (
         f"The best size is {best['per_class']:,} a class ({best['sampler']}, {score(best['value'])}); "
         f"all rows give {score(sizes['all_rows'])}. At {ratio['per_class']:,} a class, the best ratio of the "

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from qsift.circuits.circuit import Circuit
+from qsift.circuits.drawing import draw_circuit, drawing_size
 from qsift.report.evaluation import evaluation_drawings
 from qsift.report.figures import SERIES, Drawing, shortened
 from qsift.report.study_answers import metric_name
@@ -27,6 +29,8 @@ def study_drawings(summary: Summary) -> dict[str, Drawing]:
         "samplers": (_samplers, (7.0, 3.0)),
         "importance": (_importance, (7.0, 0.7 + 0.2 * min(_MOST_COLUMNS, len(summary["importance"])))),
     }
+    width, height = drawing_size(Circuit.from_plain(summary["circuit"]))
+    drawings |= {"circuit": (_circuit, (max(7.0, width), height)), "diagnostics": (_diagnostics, (7.0, 3.0))}
     if summary["hybrid"]["history"]:
         drawings["hybrid"] = (_hybrid, (7.0, 2.8))
     own = {name: (partial(draw, summary), size) for name, (draw, size) in drawings.items()}
@@ -119,6 +123,25 @@ def _samplers(summary: Summary, figure: Figure) -> None:
         axes.set(title=sampler, xlabel="First component")
     panels[0].set_ylabel("Second component")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, reverse=True)
+
+
+def _circuit(summary: Summary, figure: Figure) -> None:
+    circuit = Circuit.from_plain(summary["circuit"])
+    share = min(1.0, drawing_size(circuit)[0] / figure.get_figwidth())
+    draw_circuit(figure.add_subplot(figure.add_gridspec(1, 2, width_ratios=[share, 1.001 - share])[0]), circuit)
+
+
+def _diagnostics(summary: Summary, figure: Figure) -> None:
+    spectra, spreads = figure.subplots(1, 2)
+    shown = sorted(summary["diagnostics"].items(), key=lambda item: (not item[1]["circuit"], item[0] != "rbf"))
+    for (model, each), (colour, marker, dashes) in zip(shown, SERIES, strict=False):
+        look = {"color": colour, "linestyle": dashes}
+        spectra.loglog(range(1, each["rows"] + 1), each["spectrum"], label=shortened(model), **look)
+        points = [[point[key] for point in each["concentration"]] for key in ("qubits", "spread")]
+        spreads.plot(*points, marker=marker, **look)
+    spectra.set(xlabel="Rank", ylabel="Share of the variance", ylim=(1e-8, 1))
+    spreads.set(xlabel="Qubits", ylabel="Spread of the entries", ylim=(0, None), xticks=range(2, 13, 2))
+    figure.legend(loc="outside lower center", ncols=4)
 
 
 def _importance(summary: Summary, figure: Figure) -> None:

@@ -177,11 +177,11 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         solutions = [fit.solution for fit in fits]
         self.C = C
         self._sigmoids = np.array([fit.sigmoid for fit in fits]) if self.probability else None
-        self.kernel_ = training.fitted_kernel
         self.classes_, self.class_weight_ = targets.classes, targets.class_weight
         merged = training.coefficients([solution.alpha for solution in solutions])
         intercepts = np.array([solution.intercept for solution in solutions])
         self.machine_ = Machine(training.kernel, training.scorer(merged), intercepts, training.n_classes)
+        self.kernel_ = self.machine_.fitted_kernel
         self.support_, coefficients = training.share_out(merged, self.C)
         self.support_vectors_ = X[self.support_]
         self.n_support_ = np.bincount(targets.codes[self.support_], minlength=len(self.classes_))

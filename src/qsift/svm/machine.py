@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from qsift.kernels.base import Kernel, Scorer
+from qsift.kernels.held import HeldKernel
 from qsift.kernels.operator import block_rows
 from qsift.runtime.threads import map_tiles
 
@@ -20,6 +21,11 @@ class Machine:
     intercepts: np.ndarray
     n_classes: int
     by_loss: bool = False  # whether `class_scores` decodes many classes by `closeness`, and not by `vote`
+
+    @property
+    def fitted_kernel(self) -> Kernel:
+        """The kernel as the user knows it, whatever form the solver saw."""
+        return self.kernel.kernel if isinstance(self.kernel, HeldKernel) else self.kernel
 
     def apply(self, rows: np.ndarray, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`finish` applied to the decisions of all pairs, a block of rows at a time."""

@@ -44,7 +44,7 @@ class TrainingSet:
         self.n_classes = int(classes.max()) + 1
         self.weights = np.bincount(self._merged_into, weights)
         self._copies = np.bincount(self._merged_into, targets.sample_weight)
-        self.fitted_kernel, self.kernel = kernel, kernel.for_solver(X.shape[1])
+        self.kernel = kernel.for_solver(X.shape[1])
         self.prepared = _prepare(self.kernel, X, first)
         self._operator = self.kernel.operator(self.prepared)
         self._members = [np.flatnonzero((self.classes == c) & (self.weights > 0)) for c in range(self.n_classes)]

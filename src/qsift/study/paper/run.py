@@ -13,6 +13,7 @@ from qsift.runtime.errors import TooLargeError
 from qsift.runtime.progress import progress
 from qsift.runtime.threads import serial_blas
 from qsift.study.paper.data import PaperData
+from qsift.study.paper.geometry import geometry_summary, geometry_trials
 from qsift.study.paper.plan import MODELS, SIZES, TEST_PER_CLASS, Entry, Plan
 from qsift.study.paper.summary import Findings, provenance
 from qsift.study.paper.testing import TestRows
@@ -58,6 +59,7 @@ def run_paper(
     )
     work = {on_full: {entry.trial for entry in entries}, on_few: set(reordered), on_halves: set(halves)}
     total = sum(trial.effort(rows) for rows, trials in work.items() for trial in trials)
+    total += sum(trial.effort(on_few) for trial in geometry_trials(plan))
 
     with (
         progress("Synthetic study" if synthetic else "The paper's study", total, show_progress) as bar,
@@ -73,6 +75,7 @@ def run_paper(
         summary = {
             "synthetic": synthetic,
             **findings.summary(),
+            "geometry": geometry_summary(runner.run(on_few, geometry_trials(plan))),
             **provenance(plan, data),
         }
     return PaperResult(_results(entries, outcomes, data, synthetic), summary)

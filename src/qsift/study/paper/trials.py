@@ -8,7 +8,7 @@ import numpy as np
 
 from qsift.balance.random import RandomSampler
 from qsift.model.balancing import undersampler
-from qsift.model.registry import kernel_named
+from qsift.model.names import Model
 from qsift.runtime.threads import shared
 from qsift.study.runner import fingerprint
 from qsift.study.store import Outcome
@@ -33,7 +33,7 @@ class Dataset:
         X: np.ndarray,
         y: np.ndarray,
         X_test: np.ndarray,
-        summarise: Callable[["Trial", np.ndarray], Outcome],
+        summarise: Callable[[Any, np.ndarray], Outcome],
         *context: Any,
     ) -> None:
         self.X, self.y, self.X_test, self.summarise = X, y, X_test, summarise
@@ -67,4 +67,4 @@ class Trial:
         if self.column_order is not None:
             order = np.random.default_rng(self.column_order).permutation(X.shape[1])
             X, X_test = X.take(order, axis=1), X_test.take(order, axis=1)
-        return data.summarise(self, KernelSVC(kernel_named(self.model)).fit(X, y).machine_.class_scores(X_test))
+        return data.summarise(self, KernelSVC(Model.of(self.model).kernel()).fit(X, y).machine_.class_scores(X_test))

@@ -7,10 +7,10 @@ import numpy as np
 
 from qsift.metrics.intervals import Estimate
 from qsift.metrics.paired import Noise, interval
-from qsift.model.registry import family
+from qsift.model.names import CONTROL, Model, family
 from qsift.study.store import Outcome
-from qsift.study.workflow.loops import CONTROL, LoopResult
-from qsift.study.workflow.material import Exam, Part
+from qsift.study.workflow.loops import LoopResult
+from qsift.study.workflow.material import WHOLE, Exam, Part
 from qsift.study.workflow.search import Search, best_of
 from qsift.study.workflow.setting import Setting
 from qsift.study.workflow.sizes import sampled
@@ -42,11 +42,21 @@ def matches(search: Search, classical: LoopResult, quantum: LoopResult) -> list[
         entries[FEW_ROWS] = {model: judged[setting] for model, setting in small.items()}
     found = []
     for few, by_model in entries.items():
-        ours = best_of(each for model, each in by_model.items() if family(model) == "quantum").setting
+        circuits = [each for model, each in by_model.items() if family(model) == "quantum"]
+        ours = best_of(circuits).setting
         if kernels := [each for model, each in by_model.items() if family(model) == "kernel"]:
             found.append(Match("kernel", ours, best_of(kernels).setting, few))
-        found.append(Match("entanglement", ours, by_model[CONTROL].setting, few))
+        if entangling := [each for each in circuits if _entangles(search, each.setting)]:
+            ours = best_of(entangling).setting
+            control = by_model[Model.of(ours.model).trained_alike(CONTROL)]
+            found.append(Match("entanglement", ours, control.setting, few))
     return [*found, Match("overall", quantum.best.setting, classical.best.setting)]
+
+
+def _entangles(search: Search, setting: Setting) -> bool:
+    """With no more features than qubits, QRA has one layer, and is the control itself."""
+    plan = setting.plan(0)
+    return plan.model.encoding.circuit(len(search.pool.features(plan.full_recipe, WHOLE)[0])).entangles
 
 
 def hold_contest(

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from qsift.model.registry import capacity, family
-from qsift.model.tuning import FIRST_PLACES, next_places
+from qsift.circuits.encodings import FixedCircuit
+from qsift.model.names import Model, family
+from qsift.model.tuning import FIRST_PLACES, first_places, next_places
 from qsift.study.workflow.material import WHOLE
 from qsift.study.workflow.search import LEAST_GAIN, Judged, Search, best_of, simplest_of
 from qsift.study.workflow.setting import Setting
 
-CONTROL = "product"
 RATIOS = (0.5, 1.0, 2.0, 4.0, 8.0)
 
 
@@ -26,22 +26,26 @@ class LoopResult:
 
 
 def classical_loop(search: Search) -> LoopResult:
-    return _Loop(search, "classical loop").run(search.settings.classical, FIRST_PLACES, [])
+    return _Loop(search, "classical loop").run(search.settings.classical_models, FIRST_PLACES, [])
 
 
 def quantum_loop(search: Search, classical: LoopResult) -> LoopResult:
     """Features and balancing are reset. What the classical loop found decides where the search looks first."""
     loop, places, hints = _Loop(search, "quantum loop"), FIRST_PLACES, []
-    if kernels := [each.setting for each in classical.leaders if family(each.setting.model) == "kernel"]:
-        tuned, hints = classical.tuned[kernels[0].model].setting, kernels
+    kernels = [each.setting for each in classical.leaders if family(each.setting.model) == "kernel"]
+    climbed = [
+        each for model, each in classical.tuned.items() if each.setting.bandwidth and not Model.of(model).objective
+    ]
+    if climbed:
+        tuned, hints = best_of(climbed).setting, kernels
         place = max(1, loop.grid(tuned).index(tuned.bandwidth or 0))
         places = (place - 1, place)
         search.record.decide(
             loop.stage,
             "Reset features and balancing, and start from the classical kernel's findings",
-            f"{tuned.model} did best at bandwidth {tuned.bandwidth:g}, and ended as {kernels[0]}",
+            f"{tuned.model} did best at bandwidth {tuned.bandwidth:g}, and the best kernel ended as {kernels[0]}",
         )
-    return loop.run([*search.settings.quantum, CONTROL], places, hints)
+    return loop.run(search.settings.quantum_models, places, hints)
 
 
 class _Loop:
@@ -50,9 +54,9 @@ class _Loop:
         self._tried: dict[str, set[Setting]] = {}  # while widening, by model
         self._balancing: dict[str, dict[str, float]] = {}
 
-    def run(self, models: list[str], places: tuple[int, int], hints: list[Setting]) -> LoopResult:
+    def run(self, models: list[Model], places: tuple[int, int], hints: list[Setting]) -> LoopResult:
         tuned, n_tuned = self._tune(models, places)
-        families = dict.fromkeys(family(model) for model in models if model != CONTROL)
+        families = dict.fromkeys(family(model) for model in models if model.family != "control")
         leaders = [best_of(each for model, each in tuned.items() if family(model) == kind) for kind in families]
         for leader in leaders:
             self._tried[leader.setting.model] = set()
@@ -65,22 +69,27 @@ class _Loop:
     def _decide(self, decision: str, reason: str) -> None:
         self.search.record.decide(self.stage, decision, reason)
 
-    def _tune(self, models: list[str], places: tuple[int, int]) -> tuple[dict[str, Judged], dict[str, int]]:
+    def _tune(self, models: list[Model], places: tuple[int, int]) -> tuple[dict[str, Judged], dict[str, int]]:
         """Every kernel climbs the same grid by the same rule."""
-        starts = {
+        starts: dict[str, Setting] = {
             model: Setting(model, self.settings.scalings[0], balance=self.settings.balances[0]) for model in models
         }
         found: dict[str, dict[int, Judged]] = {model: {} for model in models}
-        pending = {model: [0] if family(model) == "trees" else list(places) for model in models}
+        pending: dict[str, list[int]] = {
+            model: [0] if family(model) == "trees" else first_places(self.grid(starts[model]), places)
+            for model in models
+        }
         while any(pending.values()):
-            asked = {(model, place): self._at(starts[model], place) for model in models for place in pending[model]}
+            asked: dict[tuple[str, int], Setting] = {
+                (model, place): self._at(starts[model], place) for model in models for place in pending[model]
+            }
             judged = self.search.judge(self.stage, asked.values())
             for (model, place), setting in asked.items():
                 found[model][place] = judged[setting]
             tuned = {model: simplest_of([some[place] for place in sorted(some)]) for model, some in found.items()}
             for model, some in found.items():
                 merits = {place: float(each is tuned[model]) for place, each in some.items()}
-                pending[model] = [] if family(model) == "trees" else next_places(merits)
+                pending[model] = [] if family(model) == "trees" else next_places(self.grid(starts[model]), merits)
         for model, best in tuned.items():
             if best.setting.tuning:
                 reason = (
@@ -145,6 +154,8 @@ class _Loop:
         return [replace(setting, balance=name, per_class=None, class_ratio=1.0) for name in self.settings.balances]
 
     def _other_features(self, setting: Setting) -> list[Setting]:
+        if Model.of(setting.model).objective:  # it learns its own
+            return []
         whole = replace(setting, select=None, pca=None)
         count = len(self.search.pool.features(whole.plan(0).full_recipe, WHOLE)[0])
         others = [replace(setting, scaling=name) for name in self.settings.scalings]
@@ -155,8 +166,12 @@ class _Loop:
 
     def _like(self, setting: Setting, other: Setting) -> Setting:
         """A model with the features and balancing of `other`, at the same place in its grid of bandwidths."""
-        most = capacity(setting.model)
-        cuts = {name: min(size, most) for name in ("select", "pca") if most and (size := getattr(other, name))}
+        model = Model.of(setting.model)
+        most = model.capacity or 0
+        least = most if isinstance(model.encoding, FixedCircuit) else 1
+        cuts = {
+            name: min(max(size, least), most) for name in ("select", "pca") if most and (size := getattr(other, name))
+        }
         changed = replace(other, model=setting.model, C=None, **cuts)  # type: ignore[arg-type]
         return self._at(changed, self.grid(setting).index(setting.bandwidth) if setting.bandwidth else 0)
 
@@ -170,4 +185,5 @@ class _Loop:
     def _other_bandwidths(self, setting: Setting) -> list[Setting]:
         if not setting.bandwidth:
             return []
-        return [self._at(setting, place) for place in next_places({self.grid(setting).index(setting.bandwidth): 0})]
+        grid = self.grid(setting)
+        return [self._at(setting, place) for place in next_places(grid, {grid.index(setting.bandwidth): 0})]

@@ -12,6 +12,7 @@ from qsift.model.balancing import Balanced, Balancing
 from qsift.model.columns import Column
 from qsift.model.detector import Detector
 from qsift.model.features import Features, Recipe
+from qsift.model.names import Model
 from qsift.model.pipeline import Classes
 from qsift.model.plan import Rows, TrainingPlan
 from qsift.model.tuning import bandwidth_grid
@@ -44,6 +45,7 @@ class Pool:
         folds: list[Fold],
         alarm_share: float | None,
         seed: int,
+        circuits: dict[Model, Any],  # those from files, whose names say nothing of their content
     ) -> None:
         self.columns, self.classes, self.rows, self.splitter, self.folds = columns, classes, rows, splitter, folds
         self.class_rows = class_rows  # of all training rows, which the pool stands for
@@ -51,11 +53,12 @@ class Pool:
         self.seed = seed
         self.identity = fingerprint(
             [asdict(column) for column in columns],
-            [classes.positive, classes.benign, splitter.kind, alarm_share, seed],
+            [classes.positive, classes.benign, splitter.kind, alarm_share, seed, circuits],
             *(rows.raw, rows.y, rows.groups, class_rows, splitter.units),
             *(side for fold in folds for side in fold),
         )
         self.features = shared(self._features, 32)
+        self._grids = shared(self._grid, 256)
         self._balanced = shared(self._balance, 16)
 
     def rng(self, purpose: str, *numbers: int) -> np.random.Generator:
@@ -79,10 +82,13 @@ class Pool:
 
     def prepared(self, plan: TrainingPlan, part: Part) -> tuple[Features, np.ndarray, Balanced]:
         """`plan.prepare` on a part, with the features of the whole pool."""
-        return *self.features(plan.full_recipe, part), self._balanced(plan.full_recipe, plan.balancing, part)
+        return *self.features(plan.full_recipe, part), self._balanced(plan.full_recipe, plan.full_balancing, part)
 
     def bandwidths(self, plan: TrainingPlan) -> list[float]:
-        return bandwidth_grid(self.features(plan.full_recipe, WHOLE)[1])
+        return self._grids(plan.model, plan.full_recipe)
+
+    def _grid(self, model: Model, recipe: Recipe) -> list[float]:
+        return bandwidth_grid(model, lambda: self.features(recipe, WHOLE)[1])
 
     @cached_property
     def class_sizes(self) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from qsift.circuits.encodings import FixedCircuit
 from qsift.data.cells import category_key, text_of
 from qsift.data.layouts import recognise
 from qsift.data.names import find_column, match_columns
@@ -90,7 +91,9 @@ def partition(
     rows, splitter = training.where(searched), splitter.where(searched)
     class_rows = np.bincount(training.y, minlength=len(classes.labels))
     folds = splitter.folds(rows, settings.folds, rng("folds"))
-    pool = Pool(screened.columns, classes, rows, class_rows, splitter, folds, alarm_share, settings.seed)
+    encodings = {model: model.encoding for model in settings.quantum_models}
+    circuits = {name: each.definition.to_plain() for name, each in encodings.items() if isinstance(each, FixedCircuit)}
+    pool = Pool(screened.columns, classes, rows, class_rows, splitter, folds, alarm_share, settings.seed, circuits)
     exam = _exam(pool, test_rows, test_splitter, settings)
 
     options = {

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from qsift.model.detector import Detector
-from qsift.model.registry import family
+from qsift.model.names import family
 from qsift.runtime.plain import plain
 from qsift.study.runner import Runner
 from qsift.study.workflow.contest import ALPHA, hold_contest, matches
@@ -20,7 +20,7 @@ from qsift.study.workflow.partition import Partition
 from qsift.study.workflow.search import Judged, Record, Search, best_of
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.sizes import size_question
-from qsift.study.workflow.trials import Campaign, Refit, Review, SamplerMap
+from qsift.study.workflow.trials import Campaign, Diagnosis, Refit, Review, SamplerMap
 
 FORMAT, VERSION = "qsift-study", 1
 _MOST_IN_CAMPAIGN = 8192
@@ -50,6 +50,7 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     tuned = classical.tuned | quantum.tuned
     sizes = size_question(search, tuned, [each.setting.model for each in classical.leaders + quantum.leaders])
     hybrid, sampler_map = _replay_and_map(search, classical, quantum)
+    diagnostics = _diagnostics(search, tuned)
     planned = matches(search, classical, quantum)
 
     # Every choice has been made. Only now are test rows scored.
@@ -88,6 +89,8 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
         "balancing": classical.balancing | quantum.balancing,
         "sizes": sizes,
         "hybrid": hybrid,
+        "diagnostics": diagnostics,
+        "circuit": _circuit_of(models["quantum"]),
         "importance": reviews[winner]["importance"],
         "sampler_map": sampler_map,
         "decisions": search.record.decisions,
@@ -100,12 +103,32 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     return Findings(plain(summary), results.fill_nan(None), models)
 
 
+def _diagnostics(search: Search, tuned: dict[str, Judged]) -> dict[str, dict]:
+    trials = {model: Diagnosis(each.setting) for model, each in tuned.items() if family(model) != "trees"}
+    outcomes = search.runner.run(search.pool, trials.values(), "diagnostics")
+    return {model: _timeless(outcomes[trial]) for model, trial in trials.items()}
+
+
+def _timeless(outcome: dict) -> dict:
+    return {key: value for key, value in outcome.items() if key != "seconds"}
+
+
+def _circuit_of(model: Detector) -> dict[str, Any]:
+    """With the columns behind its features, so that the report can draw it."""
+    pipeline: Any = model.pipeline_
+    circuit, features = pipeline.head.fitted_kernel.encoding.circuit(len(pipeline.features)), pipeline.features
+    columns = [pipeline.columns[source].name for source in features.sources] if features.projection is None else []
+    return {**circuit.to_plain(), "columns": columns}
+
+
 def _replay_and_map(search: Search, classical: LoopResult, quantum: LoopResult) -> tuple[dict, dict]:
     ours, theirs = (best_of(loop.tuned[each.setting.model] for each in loop.leaders) for loop in (quantum, classical))
     campaign = Campaign(ours.setting, theirs.setting, min(_MOST_IN_CAMPAIGN, search.settings.search_rows // 2))
-    mapped = SamplerMap(tuple(search.settings.samplers), min(_MAPPED_PER_CLASS, int(search.pool.class_sizes[-2])))
+    mapped = SamplerMap(
+        tuple(search.settings.samplers), min(_MAPPED_PER_CLASS, int(search.pool.class_sizes[-2])), ours.setting
+    )
     outcomes = search.runner.run(search.pool, [campaign, mapped], "hybrid bootstrap")  # type: ignore[type-var]
-    replay, picture = ({k: v for k, v in outcomes[each].items() if k != "seconds"} for each in (campaign, mapped))
+    replay, picture = _timeless(outcomes[campaign]), _timeless(outcomes[mapped])
     switches = [step["trained_on"] + step["batch_rows"] for step in replay["history"] if step["active"] == "classical"]
     models = {"quantum": ours.setting.model, "classical": theirs.setting.model}
     return {**models, "crossover": switches[0] if switches else None, **replay}, picture

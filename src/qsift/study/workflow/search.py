@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qsift.model.registry import family
+from qsift.model.names import family
 from qsift.model.tuning import CS
 from qsift.study.runner import Runner
 from qsift.study.store import Outcome

@@ -5,6 +5,7 @@ import hashlib
 import os
 import tomllib
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,9 +15,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from qsift.data.read import split_name
 from qsift.data.sources import STDIN
+from qsift.interop.importing import SUFFIXES
 from qsift.model.balancing import NAMES, UNDERSAMPLERS
 from qsift.model.features import SCALINGS
-from qsift.model.registry import family
+from qsift.model.names import CONTROL, Model, family, split_prefixes
 from qsift.runtime.errors import InputError, TooLargeError, naming
 from qsift.study.workflow.criterion import METRICS, RECALL_AT_RATE, Criterion
 
@@ -26,6 +28,7 @@ _QUICK = {
     "classical": ["rbf", "boosting"],
     "quantum": ["qra-8"],
     "balances": ["weights", "none", "random"],
+    "samplers": ["random", "nearmiss-3"],
     "sizes": [50, 200, 1000],
     "folds": 1,
     "runs": 4,
@@ -57,9 +60,9 @@ def _one_of(*names: str) -> AfterValidator:
 
 def _of_family(wanted: str, *families: str) -> AfterValidator:
     def check(name: str) -> str:
-        if family(name.lower()) not in families:
+        if family(name) not in families:
             raise InputError(f"{name!r} is not a {wanted} model")
-        return name.lower()
+        return str(Model.of(name))
 
     return AfterValidator(check)
 
@@ -98,16 +101,25 @@ class Settings(BaseModel):
         "forest",
         "boosting",
     ]
-    quantum: Annotated[list[Annotated[str, _of_family("quantum", "quantum")]], _LIST, _SET, _SOME] = ["qra-4", "qra-8"]
+    quantum: Annotated[list[Annotated[str, _of_family("quantum", "quantum")]], _LIST, _SET, _SOME] = [
+        "qra-4",
+        "qra-8",
+        "trained-qra-8",
+    ]
     balances: Annotated[list[Annotated[str, _one_of(*NAMES)]], _LIST, _SET, _SOME] = [
         "weights",
         "none",
         "random",
         "nearmiss-3",
+        "herding",
         "smote",
     ]
     scalings: Annotated[list[Annotated[str, _one_of(*SCALINGS)]], _LIST, _SET, _SOME] = list(SCALINGS)
-    samplers: Annotated[list[Annotated[str, _one_of(*UNDERSAMPLERS)]], _LIST, _SET, _SOME] = ["random", "nearmiss-3"]
+    samplers: Annotated[list[Annotated[str, _one_of(*UNDERSAMPLERS)]], _LIST, _SET, _SOME] = [
+        "random",
+        "nearmiss-3",
+        "herding",
+    ]
     sizes: Annotated[list[Annotated[int, Field(ge=2, le=10**9)]], _LIST, _SET, _SOME] = [
         25,
         50,
@@ -151,6 +163,20 @@ class Settings(BaseModel):
                 message = f"{key}: {error['msg'].replace('Input', 'it', 1)}, got {str(error['input'])[:60]!r}"
             raise InputError(message) from None
 
+    @cached_property
+    def quantum_models(self) -> list[Model]:
+        """Those named, and for each way of training them the control, trained likewise."""
+        named = list(map(Model.of, self.quantum))
+        return [*named, *dict.fromkeys(model.trained_alike(CONTROL) for model in named)]
+
+    @cached_property
+    def classical_models(self) -> list[Model]:
+        """Those named. A trained circuit always meets a classical kernel that was trained likewise."""
+        named = list(map(Model.of, self.classical))
+        objectives = {None, *(model.objective for model in named)}
+        rivals = (model.trained_alike("rbf") for model in self.quantum_models if model.objective not in objectives)
+        return [*named, *dict.fromkeys(rivals)]
+
     @property
     def goal(self) -> Criterion | None:
         return Criterion.parse(self.criterion) if self.criterion is not None else None
@@ -170,6 +196,7 @@ class Settings(BaseModel):
         for key in ("data", "test"):
             files = [_moved(each, Path.cwd(), folder.resolve()) for each in values[key]]
             values[key] = _FROM_PYTHON if key in from_python else files
+        values["quantum"] = [_moved_circuit(each, Path.cwd(), folder.resolve()) for each in self.quantum]
         body = tomli_w.dumps(values).encode()
         return _header(body) + b"\n" + body
 
@@ -195,10 +222,19 @@ def read_settings(path: Path) -> dict[str, Any]:
             given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"it is not TOML in UTF-8 ({error})") from error
+        folder = path.absolute().parent
+        if "quantum" in given:
+            given["quantum"] = [_moved_circuit(each, folder, Path.cwd()) for each in _as_list(given["quantum"])]
         settings = Settings.checked(given)
-    folder = path.absolute().parent
     moved = {key: [_moved(each, folder, Path.cwd()) for each in getattr(settings, key)] for key in ("data", "test")}
     return given | moved | {"out": _moved(settings.out or "study", folder, Path.cwd())}
+
+
+def _moved_circuit(name: Any, old: Path, new: Path) -> Any:
+    if not isinstance(name, str) or not name.lower().endswith(SUFFIXES):
+        return name
+    file = split_prefixes(name, old)[-1]
+    return name.removesuffix(file) + _moved(file, old, new)
 
 
 def _moved(argument: str, old: Path, new: Path) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from qsift.balance.random import RandomSampler
 from qsift.model.balancing import undersampler
 from qsift.model.columns import raw_matrix
+from qsift.model.diagnostics import kernel_report
 from qsift.model.evaluation import align_labels
 from qsift.model.features import Recipe
 from qsift.model.hybrid import HybridClassifier
@@ -102,20 +103,36 @@ class SamplerMap:
 
     samplers: tuple[str, ...]
     per_class: int
+    setting: Setting  # whose features and kernel the samplers use
 
     def effort(self, pool: Pool) -> float:
         return 0
 
     def run(self, pool: Pool) -> Outcome:
-        X, y = pool.features(Recipe(weigh=True), WHOLE)[1], pool.rows.y
+        plan = self.setting.plan(0)
+        X, y, kernel = pool.features(plan.full_recipe, WHOLE)[1], pool.rows.y, plan.model.kernel(plan.bandwidth)
         plane = pool.features(Recipe(weigh=True, pca=2), WHOLE)[1]
         points = np.column_stack([plane[:, 0], plane[:, -1], y]).round(3)
         kept = {
-            name: points[undersampler(name, self.per_class, pool.seed).fit(X, y).sample_indices_].tolist()
+            name: points[undersampler(name, self.per_class, pool.seed, kernel).fit(X, y).sample_indices_].tolist()
             for name in self.samplers
         }
         background = pool.rng("map").permutation(points)[:_MAPPED_ROWS].tolist()
         return {"per_class": self.per_class, "all": background, "kept": kept}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What a kernel looks like on the pool."""
+
+    setting: Setting
+
+    def effort(self, pool: Pool) -> float:
+        return 0
+
+    def run(self, pool: Pool) -> Outcome:
+        plan = self.setting.plan(0)
+        return kernel_report(plan.model.kernel(plan.bandwidth), pool.features(plan.full_recipe, WHOLE)[1], pool.rows.y)
 
 
 @dataclass(frozen=True)

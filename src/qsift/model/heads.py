@@ -1,6 +1,5 @@
-"""The models that can be chosen by name, and the form in which any fitted model is scored."""
+"""Fitting any model, and the form in which it is then scored."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
@@ -8,20 +7,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from qsift.circuits.encodings import QRA
-from qsift.kernels.base import Kernel
-from qsift.kernels.classical import PolynomialKernel, RBFKernel
-from qsift.kernels.fidelity import FidelityKernel
-from qsift.kernels.product import ProductKernel
 from qsift.model.balancing import Balanced
 from qsift.model.trees import Trees
 from qsift.runtime.errors import InputError
 from qsift.runtime.threads import thread_count
 from qsift.svm.classifier import KernelSVC
 
-TREE_MODELS = ("forest", "boosting")
 _BINS = 255
-_QRA = re.compile(r"qra-([0-9]{1,6})(?:-([0-9]{1,6}))?")
 
 
 class Head(Protocol):
@@ -29,40 +21,6 @@ class Head(Protocol):
 
     def class_scores(self, rows: np.ndarray) -> np.ndarray:
         """A score for each row and class; the highest wins. With two classes, they sum to zero."""
-
-
-def kernel_named(name: str, bandwidth: float | None = None) -> Kernel:
-    """The kernel of a model name. Without a bandwidth it is as in the paper.
-
-    A bandwidth b means the same for all: near a row, the fidelity falls like RBF's with gamma = b^2 / 4.
-    """
-    gamma = "scale" if bandwidth is None else bandwidth**2 / 4
-    if name == "rbf":
-        return RBFKernel(gamma)
-    if name == "poly":
-        return PolynomialKernel(gamma=gamma if bandwidth is None else bandwidth**2 / 16)
-    if name == "product":
-        return ProductKernel(bandwidth or 1.0)
-    if match := _QRA.fullmatch(name):
-        return FidelityKernel(QRA(int(match[1]), int(match[2]) if match[2] else None, bandwidth or 1.0))
-    raise InputError(
-        f"there is no model {name!r}; choose qra-8 (qubits), qra-8-4 (qubits, layers), "
-        "rbf, poly, product, forest or boosting"
-    )
-
-
-def family(name: str) -> str:
-    """What a named model is: "trees", a classical "kernel", the unentangled "control", or "quantum"."""
-    if name in TREE_MODELS:
-        return "trees"
-    kinds = {RBFKernel: "kernel", PolynomialKernel: "kernel", ProductKernel: "control"}
-    return kinds.get(type(kernel_named(name)), "quantum")
-
-
-def capacity(model: Any) -> int | None:
-    """The most features that a named model takes, if it has a limit."""
-    match = _QRA.fullmatch(model) if isinstance(model, str) else None
-    return int(match[1]) * int(match[2]) if match and match[2] else None
 
 
 def fit_trees(name: str, training: Balanced, seed: int) -> Head:
