@@ -185,7 +185,8 @@ def test_a_wrong_model_is_named(flows, model, message):
 def test_a_study_gives_a_trained_circuit_equal_rivals_and_notices_a_changed_file(flows, tmp_path, few_steps):
     flows.head(400).write_csv(tmp_path / "flows.csv")
     (tmp_path / "study.toml").write_text(
-        "data = 'flows.csv'\nquick = true\nbudget = 1\nclassical = 'rbf'\nquantum = ['a.qpy', 'trained-qra-2']\nsizes = 20"
+        "data = 'flows.csv'\nquick = true\nbudget = 1\nclassical = 'rbf'\n"
+        "quantum = ['a.qpy', 'trained-qra-2']\nsizes = 20"
     )
     scores = []
     for circuit in (efficient_su2(2, reps=1), zz_feature_map(3)):

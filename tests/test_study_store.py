@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 from qsift import InputError, Study, StudyResult
-from qsift.study.store import FILE_NAME, VERSION, open_store
+from qsift.study.store import FILE_NAME, FORMAT, open_store
 
 SMALL = {"classical": "rbf", "quantum": "qra-3", "quick": True, "budget": 4}
 OPTIONS = ["--classical", "rbf", "--quantum", "qra-3", "--quick", "--budget", "4"]
@@ -80,7 +80,7 @@ def test_changed_data_or_settings_reuse_nothing_stale(flows, tmp_path):
     ("script", "message"),
     [
         ("CREATE TABLE theirs (x)", "is not qsift's"),
-        (f"PRAGMA user_version = {VERSION + 1}; PRAGMA application_id = 0x71736674", "upgrade qsift"),
+        (f"PRAGMA user_version = {FORMAT.version + 1}; PRAGMA application_id = 0x71736674", "upgrade qsift"),
         (None, "is damaged"),
     ],
 )

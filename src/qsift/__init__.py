@@ -27,6 +27,11 @@ _HOMES = {
     "TrainedEncoding": "model.trained",
     "KernelHerding": "balance.herding",
     "diagnose": "kernels.diagnostics",
+    "DeviceKernel": "devices.kernel",
+    "on_device": "model.measuring",
+    "to_operator": "model.measuring",
+    "OverBudgetError": "devices.cost",
+    "DeviceError": "devices.cost",
     "KernelSVC": "svm.classifier",
     "RandomSampler": "balance.random",
     "NearMiss3": "balance.nearmiss",
@@ -55,6 +60,9 @@ if TYPE_CHECKING:
     from qsift.circuits.pauli import ZZEncoding as ZZEncoding
     from qsift.data.read import read_table as read_table
     from qsift.data.synthetic import synthetic_flows as synthetic_flows
+    from qsift.devices.cost import DeviceError as DeviceError
+    from qsift.devices.cost import OverBudgetError as OverBudgetError
+    from qsift.devices.kernel import DeviceKernel as DeviceKernel
     from qsift.interop.exporting import to_qiskit as to_qiskit
     from qsift.interop.importing import from_qiskit as from_qiskit
     from qsift.kernels.classical import PolynomialKernel as PolynomialKernel
@@ -66,6 +74,8 @@ if TYPE_CHECKING:
     from qsift.model.detector import Detector as Detector
     from qsift.model.detector import load_model as load_model
     from qsift.model.hybrid import HybridClassifier as HybridClassifier
+    from qsift.model.measuring import on_device as on_device
+    from qsift.model.measuring import to_operator as to_operator
     from qsift.model.trained import TrainedEncoding as TrainedEncoding
     from qsift.runtime.errors import InputError as InputError
     from qsift.runtime.errors import TooLargeError as TooLargeError

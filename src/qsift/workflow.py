@@ -12,6 +12,7 @@ import polars as pl
 
 from qsift.data.fetch import describe_sources
 from qsift.data.read import files_of, read_arguments
+from qsift.devices.backends import Backend
 from qsift.model.columns import as_table
 from qsift.model.detector import Detector, load_model
 from qsift.report.study import study_files, study_page
@@ -131,6 +132,8 @@ class Study:
         files = {key: files_of(names) if (names := getattr(settings, key)) else [] for key in ("data", "test")}
         if folder is not None:
             check_output(folder / "results.csv", files["data"] + files["test"])
+        if settings.backend is not None:
+            Backend(settings.backend)  # a wrong name is reported before the search
         table, test = (self._table(key) for key in files)
         assert table is not None
         data = partition(table, test, settings)

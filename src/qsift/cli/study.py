@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from qsift.cli import tables
+from qsift.cli import devices, tables
 from qsift.cli.common import Json, notice, show
 from qsift.runtime.errors import InputError
 
@@ -37,6 +37,9 @@ def study(
     keep: tables.Keep = None,
     drop: tables.Drop = None,
     categorical: tables.Categorical = None,
+    shots: devices.Shots = None,
+    backend: devices.Backend = None,
+    max_executions: devices.MaxExecutions = None,
     seed: Annotated[int | None, _option("N", "The seed of all random choices.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -51,7 +54,8 @@ def study(
     given: dict[str, Any] = {
         "label": label, "test": test or None, "criterion": criterion, "metric": metric, "quick": quick or None,
         "group": group, "time": time, "budget": budget, "search_rows": search_rows, "positive": positive, "sql": sql,
-        "seed": seed, **{key: tables.column_list(names) or None for key, names in lists.items()},
+        "seed": seed, "shots": shots, "backend": backend, "max_executions": max_executions,
+        **{key: tables.column_list(names) or None for key, names in lists.items()},
     }  # fmt: skip
     if not any(name.lower().endswith(".toml") for name in files):
         planned = Study(files, out=out or "study", **given)
@@ -59,7 +63,13 @@ def study(
         planned = Study.from_file(files[0], out=out, **given)
     else:
         raise InputError("give either tables or one settings file; a settings file names its tables as data")
-    result, folder = planned.run(), Path(planned.settings.out or "")
+    settings, folder = planned.settings, Path(planned.settings.out or "")
+
+    def run(allowed: int | None) -> Any:
+        planned.settings = settings.model_copy(update={"max_executions": allowed})
+        return planned.run()
+
+    result = devices.with_consent(run, settings.backend, settings.max_executions)
     show(result.summary, as_json, study_text)
     notice(f"Computed {result.computed:,} trials, and reused {result.reused:,}.")
     notice(f"Report: {folder / 'report.html'}\nModel: {folder / 'model.qsift'}")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from qsift.cli import tables
+from qsift.cli import devices, tables
 from qsift.cli.common import Json, Seed, notice, show
 from qsift.runtime.errors import InputError
 from qsift.runtime.files import check_output
@@ -42,6 +42,11 @@ def train(
     drop: tables.Drop = None,
     categorical: tables.Categorical = None,
     diagnose: Annotated[bool, typer.Option("--diagnose", help="Also measure the kernel itself.")] = False,
+    shots: devices.Shots = None,
+    backend: devices.Backend = None,
+    ledger: devices.Ledger = devices.LEDGER,
+    max_executions: devices.MaxExecutions = None,
+    timeout: devices.Timeout = None,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
@@ -54,6 +59,7 @@ def train(
     detector = Detector(
         model, balance=balance, per_class=per_class, scaling=scaling, select=select, pca=pca, bandwidth=bandwidth,
         class_ratio=class_ratio, C=C, positive=positive, max_false_alarms=max_false_alarms, random_state=seed,
+        shots=shots, backend=backend, ledger=ledger, timeout=timeout,
     )  # fmt: skip
     if not detector.training_plan().has_kernel and diagnose:  # a wrong setting is reported before any file is read
         raise InputError("only a kernel model has diagnostics; leave out --diagnose")
@@ -62,7 +68,7 @@ def train(
     detector.keep, detector.drop, detector.categorical = (
         tables.column_list(names, table.columns) for names in (keep, drop, categorical)
     )
-    detector.fit(table, label)
+    devices.with_consent(lambda n: detector.set_params(max_executions=n).fit(table, label), backend, max_executions)
     detector.report_ |= {"sources": describe_sources(inputs), "sql": sql}
     if diagnose:
         detector.report_["diagnostics"] = detector.diagnose(table)

@@ -49,3 +49,12 @@ def qiskit_circuit(circuit: Circuit, value_of: Callable[[Angle], Any]) -> Any:
         else:
             getattr(built, name)(*values, *qubits)
     return built
+
+
+def pauli_sum(matrix: np.ndarray) -> Any:
+    """A Hermitian matrix as a `SparsePauliOp`."""
+    require_extra("qiskit", "qiskit")
+    from qiskit.quantum_info import SparsePauliOp
+
+    terms = SparsePauliOp.from_operator(matrix, atol=1e-13, rtol=0)
+    return SparsePauliOp(terms.paulis, terms.coeffs.real)

@@ -21,12 +21,17 @@ _ENTRIES_AT_ONCE = 1 << 23
 class SupportRows:
     """The scorer that keeps the support vectors as features, and asks the kernel for each value."""
 
-    kernel: Kernel
+    kernel: "FidelityKernel"
     rows: np.ndarray
     weights: csr_array
 
+    @property
+    def at_once(self) -> bool:
+        """A device must see all rows together, to name its price and fill its jobs."""
+        return self.kernel.is_measured
+
     def __call__(self, prepared: np.ndarray) -> np.ndarray:
-        size = max(1, _ENTRIES_AT_ONCE // len(self.rows))
+        size = len(prepared) if self.at_once else max(1, _ENTRIES_AT_ONCE // len(self.rows))
         blocks = map_tiles(
             lambda a, b: self.kernel.matrix(prepared[a:b], self.rows) @ self.weights, len(prepared), size
         )
@@ -49,4 +54,4 @@ class HeldKernel(Kernel):
         return MatrixOperator(self, self.kernel.training_matrix(prepared), np.arange(len(prepared)))
 
     def combine(self, prepared: np.ndarray, rows: np.ndarray, weights: csr_array, n_scored: float) -> Scorer:
-        return self.kernel.row_scorer(prepared[rows], weights)
+        return SupportRows(self.kernel, prepared[rows], weights)

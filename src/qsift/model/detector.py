@@ -1,17 +1,20 @@
 """The whole pipeline, from a table to predictions, as one estimator."""
 
 import logging
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from qsift.circuits.encodings import Encoding
+from qsift.circuits.encodings import QRA, Encoding
 from qsift.data.layouts import recognise
 from qsift.data.target import Target, label_key
+from qsift.devices.kernel import DeviceKernel
+from qsift.devices.sharing import SharesBackend
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, raw_matrix
 from qsift.model.container import read_file
@@ -19,6 +22,7 @@ from qsift.model.diagnostics import kernel_report
 from qsift.model.evaluation import align_labels, evaluate
 from qsift.model.features import Recipe
 from qsift.model.labelled import read_labels, roles
+from qsift.model.measuring import on_device
 from qsift.model.names import Model
 from qsift.model.pipeline import Pipeline
 from qsift.model.plan import TrainingPlan
@@ -34,7 +38,7 @@ from qsift.runtime.threads import serial_blas
 from qsift.svm.machine import Machine
 
 
-class Detector(ClassifierMixin, BaseEstimator):
+class Detector(ClassifierMixin, SharesBackend):
     """Screens a table's columns, makes features, balances, tunes, fits, and scores itself on held-out rows.
 
     Parameters
@@ -61,6 +65,10 @@ class Detector(ClassifierMixin, BaseEstimator):
         not named normal or benign, else the rarer one.
     max_false_alarms : float, optional
         Set the threshold so that the false-alarm rate is at most this, with 95% confidence.
+    shots : int, optional
+        Estimate a fidelity kernel with this many shots; with a backend, by default 1,024.
+    backend, ledger, max_executions, timeout : optional
+        As in `DeviceKernel`. Only the last fit, and predictions, run on the backend.
     random_state : int, default=0
     verbose : bool, optional
         As in `KernelSVC`.
@@ -100,6 +108,11 @@ class Detector(ClassifierMixin, BaseEstimator):
         categorical: list[str] | None = None,
         positive: Any = None,
         max_false_alarms: float | None = None,
+        shots: int | None = None,
+        backend: Any = None,
+        ledger: PathLike | None = None,
+        max_executions: int | None = None,
+        timeout: float | None = None,
         random_state: int | None = 0,
         verbose: bool | None = None,
     ) -> None:
@@ -117,6 +130,11 @@ class Detector(ClassifierMixin, BaseEstimator):
         self.categorical = categorical
         self.positive = positive
         self.max_false_alarms = max_false_alarms
+        self.shots = shots
+        self.backend = backend
+        self.ledger = ledger
+        self.max_executions = max_executions
+        self.timeout = timeout
         self.random_state = random_state
         self.verbose = verbose
 
@@ -129,7 +147,12 @@ class Detector(ClassifierMixin, BaseEstimator):
             Recipe(self.scaling, self.select, self.pca),
             Balancing(self.balance, self.per_class, seed, self.class_ratio),
         )
-        return TrainingPlan(model, recipe, balancing, self.bandwidth, self.C, self.max_false_alarms, seed)
+        plan = TrainingPlan(model, recipe, balancing, self.bandwidth, self.C, self.max_false_alarms, seed, self.shots)
+        if self.backend is None:
+            return plan
+        terms = {"max_executions": self.max_executions, "timeout": self.timeout}
+        device = DeviceKernel(QRA(), self.backend, plan.shots or 1024, self.ledger, **terms)  # type: ignore[arg-type]
+        return replace(plan, shots=device.shots, device=device.sharing_with(self))
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train on a frame or matrix. `y` is the labels, or the name of their column; a known layout needs neither."""
@@ -180,6 +203,11 @@ class Detector(ClassifierMixin, BaseEstimator):
         table = self.table_of(X)
         return raw_matrix(self.pipeline_.columns, table)
 
+    def features(self, X: Any) -> np.ndarray:
+        """What the model's kernel or trees are given for each row."""
+        raw = self._raw(X)
+        return self.pipeline_.features.transform(raw)
+
     def predict(self, X: Any) -> np.ndarray:
         """Each row's class, in the spelling of the training labels."""
         raw = self._raw(X)
@@ -207,7 +235,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         if not isinstance(pipeline.head, Machine):
             raise InputError("only a kernel model has diagnostics")
         found, codes = self._labels(table, y)
-        features = pipeline.features.transform(raw_matrix(pipeline.columns, table))
+        features = self.features(table)
         return kernel_report(
             pipeline.head.fitted_kernel, features, align_labels(pipeline.classes, found.tolist())[1][codes]
         )
@@ -237,7 +265,11 @@ class Detector(ClassifierMixin, BaseEstimator):
     def to_bytes(self) -> bytes:
         """The content of the model file."""
         check_is_fitted(self)
-        return pack_model(self.pipeline_, self.get_params(deep=False), self.report_)
+        of_the_connection = ("backend", "ledger", "max_executions", "timeout")
+        parameters = {
+            name: value for name, value in self.get_params(deep=False).items() if name not in of_the_connection
+        }
+        return pack_model(self.pipeline_, parameters, self.report_)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -252,10 +284,14 @@ class Detector(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def load_model(path: PathLike) -> Detector:
-    """Read a file that `Detector.save` or `qsift train` wrote. Loading runs no code from the file."""
+def load_model(path: PathLike, backend: Any = None, shots: int | None = None, **options: Any) -> Detector:
+    """Read a file that `Detector.save` or `qsift train` wrote. Loading runs no code from the file.
+
+    With a `backend` or `shots`, its scores are measured, as by `on_device`.
+    """
     with naming(str(path)):
-        return Detector.from_bytes(read_file(path))
+        detector = Detector.from_bytes(read_file(path))
+        return detector if backend is None and shots is None else on_device(detector, backend, shots, **options)
 
 
 def _with_rows(table: pl.DataFrame) -> pl.DataFrame:

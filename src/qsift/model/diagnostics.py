@@ -9,6 +9,7 @@ from qsift.circuits.amplitude import AmplitudeEncoding
 from qsift.circuits.encodings import QRA, FixedCircuit
 from qsift.kernels.base import Kernel
 from qsift.kernels.diagnostics import concentration, diagnose, sample_rows
+from qsift.kernels.fidelity import FidelityKernel
 
 _QUBITS = (2, 4, 6, 8, 10, 12)
 _ROWS_FOR_QUBITS = 100
@@ -16,6 +17,7 @@ _ROWS_FOR_QUBITS = 100
 
 def kernel_report(kernel: Kernel, X: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     """`diagnose`, plus a circuit's size and, where it has a family, its `concentration` by qubit count."""
+    kernel = FidelityKernel(kernel.encoding) if isinstance(kernel, FidelityKernel) else kernel  # exact, and free
     report: dict[str, Any] = diagnose(kernel, X, y) | {"circuit": None, "concentration": []}
     if (encoding := getattr(kernel, "encoding", None)) is None:
         return report

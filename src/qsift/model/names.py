@@ -73,6 +73,10 @@ class Model(str):
         """ "trees", a classical "kernel", the unentangled "control", or "quantum"."""
         return "quantum" if self.encoding else _FAMILIES[self.base]
 
+    @property
+    def is_fidelity(self) -> bool:
+        return self.encoding is not None and not self.projected
+
     def trained_alike(self, base: str) -> "Model":
         """Another kernel, whose angles are learned as this one's are."""
         prefixes = {objective: f"{prefix}-" for prefix, objective in _OBJECTIVES.items()}

@@ -47,7 +47,7 @@ class Pipeline:
         blocks = map_tiles(
             lambda start, stop: self.head.class_scores(self.features.transform(raw[start:stop])),
             len(raw),
-            _BLOCK_ROWS,
+            max(1, len(raw)) if getattr(self.head, "at_once", False) else _BLOCK_ROWS,
         )
         return np.concatenate(blocks) if blocks else np.empty((0, len(self.classes.labels)))
 

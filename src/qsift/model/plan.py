@@ -5,7 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
+from qsift.devices.kernel import DeviceKernel
+from qsift.kernels.base import Kernel
+from qsift.kernels.fidelity import FidelityKernel
+from qsift.kernels.shots import checked_shots
 from qsift.model.balancing import IN_HILBERT_SPACE, Balanced, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features, Recipe
@@ -41,6 +46,10 @@ class TrainingPlan:
     C: float | None
     max_false_alarms: float | None
     seed: int
+    shots: int | None = None
+    noise: float = 0.0
+    mitigate: bool = True
+    device: DeviceKernel | None = None  # for the last fit alone
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, Model) and not hasattr(self.model, "fit"):
@@ -50,6 +59,20 @@ class TrainingPlan:
                 positive_number(name, value)
                 if not self.has_kernel:
                     raise InputError(f"{name} belongs to the named kernel models, not to {self.model!r}")
+        if self.shots is not None:
+            checked_shots(self.shots)
+            if not (self.has_kernel and self.model.is_fidelity):
+                raise InputError(f"shots and backends are for a fidelity model such as qra-4, not for {self.model!r}")
+        if self.device and self.max_false_alarms is not None:
+            raise InputError("train on the backend first, and then set the threshold with qsift threshold")
+
+    def kernel(self) -> Kernel:
+        kernel = self.model.kernel(self.bandwidth)
+        if self.device:
+            return clone(self.device).set_params(encoding=kernel.encoding)
+        return (
+            FidelityKernel(kernel.encoding, self.shots, self.seed, self.noise, self.mitigate) if self.shots else kernel
+        )
 
     @property
     def has_kernel(self) -> bool:
@@ -83,7 +106,7 @@ class TrainingPlan:
     def fit(self, training: Balanced) -> Head:
         """Fit the model. A kernel's bandwidth and C must be settled."""
         if self.has_kernel:
-            return fit_head(KernelSVC(self.model.kernel(self.bandwidth), self.C or 1.0), training)
+            return fit_head(KernelSVC(self.kernel(), self.C or 1.0), training)
         return (
             fit_trees(self.model, training, self.seed)
             if isinstance(self.model, str)
@@ -93,7 +116,7 @@ class TrainingPlan:
     def class_scores(self, training: Balanced, X: np.ndarray, Cs: Sequence[float], n_classes: int) -> np.ndarray:
         """Scores of `X` by C, row and class. Other models than kernels have one entry. An absent class scores last."""
         if self.has_kernel:
-            svc = KernelSVC(self.model.kernel(self.bandwidth), tol=_RANKING_TOL)
+            svc = KernelSVC(self.kernel(), tol=_RANKING_TOL)
             machine = replace(svc.path_machine(training.X, training.y, Cs, training.weights), by_loss=True)
             found = machine.apply(
                 X,

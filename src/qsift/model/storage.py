@@ -11,6 +11,7 @@ from qsift.circuits.circuit import Circuit
 from qsift.circuits.encodings import QRA, AngleEncoding, Encoding, FixedCircuit, Reuploading
 from qsift.circuits.pauli import PauliEncoding, ZEncoding, ZZEncoding
 from qsift.data.target import Target
+from qsift.devices.kernel import DeviceKernel
 from qsift.kernels.base import Kernel, Scorer, SupportVectors
 from qsift.kernels.classical import PolynomialKernel, RBFKernel
 from qsift.kernels.fidelity import FidelityKernel, Observables
@@ -39,11 +40,13 @@ _PARTS = {
     "reuploading": Reuploading,
     "fixed": FixedCircuit,
     "projected": ProjectedKernel,
+    "device": DeviceKernel,
     "fidelity": FidelityKernel,
     "rbf": RBFKernel,
     "polynomial": PolynomialKernel,
     "product": ProductKernel,
 }
+_MEASURED = {"survival_": float, "repaired_": float, "backend_name_": str}
 Arrays = dict[str, np.ndarray]
 
 
@@ -115,8 +118,10 @@ def _describe_head(head: Head, n_features: int) -> tuple[dict[str, Any], Arrays]
         kind, weights = "support-vectors" if isinstance(scorer, SupportVectors) else "support-rows", scorer.weights
         own = {"rows": scorer.rows, "starts": weights.indptr, "pairs": weights.indices, "weights": weights.data}
         arrays |= {f"head/{name}": array for name, array in own.items()}
-    else:
+    elif isinstance(scorer, Observables):
         kind, arrays = "observables", arrays | _arrays_of("head", scorer)
+    else:
+        raise InputError("this model only measures another; save the one that it was made from")
     return {"kind": kind, "kernel": _describe_part(head.fitted_kernel, n_features), "by_loss": head.by_loss}, arrays
 
 
@@ -132,6 +137,10 @@ def _describe_part(part: Any, n_features: int) -> Any:
     if name is None:
         raise InputError(f"a model file cannot hold a {type(part).__name__}; use one of qsift's own kernels")
     parameters = part.get_params(deep=False) | ({"gamma": part.gamma_} if hasattr(part, "gamma_") else {})
+    if isinstance(part, DeviceKernel):
+        parameters = {key: parameters[key] for key in ("encoding", "shots", "mitigate")} | {"backend": None}
+    state: Any = part.__getstate__()
+    parameters |= {key: state[key] for key in _MEASURED if key in state}
     return {"name": name, **{key: _describe_part(value, n_features) for key, value in parameters.items()}}
 
 
@@ -139,7 +148,10 @@ def _build_part(described: dict[str, Any]) -> Any:
     if described["name"] == "circuit":
         return Circuit.from_plain(described)
     parameters = {k: _build_part(v) if isinstance(v, dict) else v for k, v in described.items() if k != "name"}
-    return _PARTS[described["name"]](**parameters)
+    measured = {key: kind(parameters.pop(key)) for key, kind in _MEASURED.items() if key in parameters}
+    part = _PARTS[described["name"]](**parameters)
+    vars(part).update(measured)
+    return part
 
 
 def _build_head(described: dict[str, Any], arrays: Arrays, n_classes: int) -> Head:
@@ -153,7 +165,7 @@ def _build_head(described: dict[str, Any], arrays: Arrays, n_classes: int) -> He
     else:
         weights = csr_array((own["weights"], own["pairs"], own["starts"]), (len(own["rows"]), len(own["intercepts"])))
         if described["kind"] == "support-rows":
-            kernel, scorer = HeldKernel(kernel), kernel.row_scorer(own["rows"], weights)
+            kernel, scorer = HeldKernel(kernel), SupportRows(kernel, own["rows"], weights)
         else:
             scorer = SupportVectors(kernel.pairwise(), own["rows"], weights)
     return Machine(kernel, scorer, own["intercepts"], n_classes, bool(described.get("by_loss")))

@@ -24,6 +24,14 @@ def read_for_scoring(pipeline: Pipeline, files: list[str], carried: list[str]) -
     return read_ahead(read_batches(files, set(numbers) - as_written))
 
 
+def in_one_batch(batches: Iterable[Batch]) -> list[Batch]:
+    """For a device, whose price must be known before the first row is sent."""
+    first, *others = batches
+    if any(each.source != first.source for each in others):
+        raise InputError("a backend scores one file at a time; combine several with --sql 'SELECT * FROM data'")
+    return [replace(first, cells=pl.concat([each.cells for each in (first, *others)], how="diagonal_relaxed"))]
+
+
 def score_batches(
     pipeline: Pipeline, batches: Iterable[Batch], carried: list[str], novelty: Novelty, bar: Progress
 ) -> Iterator[pl.DataFrame]:

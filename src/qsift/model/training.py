@@ -7,6 +7,8 @@ import numpy as np
 
 from qsift.data.split import deal_folds, distinct_weights
 from qsift.data.target import Target
+from qsift.devices.kernel import DeviceKernel
+from qsift.kernels.estimates import check_rows
 from qsift.metrics.threshold import certified_threshold, require_certifiable, suspicion
 from qsift.model.evaluation import predictions_on, summarise
 from qsift.model.pipeline import Classes, Pipeline
@@ -39,15 +41,23 @@ def train(
     if plan.max_false_alarms is not None:
         require_certifiable(plan.max_false_alarms, len(np.unique(held.groups[held.y == benign_of(classes)])))
     class_rows, tuning = np.bincount(y), None
+    device, plan = plan.device, replace(plan, device=None)  # all but the last fit are simulated
+    if plan.shots:
+        sample = replace(plan, bandwidth=plan.bandwidth or 1.0).prepare(screened.columns, everything, class_rows)[1]
+        check_rows(len(distinct_rows(sample.X, sample.y).first))
+    if device:
+        device.connection().backend  # noqa: B018  A wrong name is reported before the tuning.
     if plan.has_kernel:
         tuning = tune(plan, screened.columns, kept, class_rows, rng, bar)
         plan = replace(plan, bandwidth=tuning["bandwidth"], C=tuning["C"])
 
-    def fit(rows: Rows) -> Pipeline:
+    def fit(rows: Rows, device: DeviceKernel | None = None) -> Pipeline:
         bar.update(note=f"fitting {len(rows.y):,} rows")
         features, training = plan.prepare(screened.columns, rows, class_rows)
         profile = Profile.of(screened.columns, rows.raw)
-        return Pipeline(screened.columns, features, plan.fit(training), classes, profile, target)
+        return Pipeline(
+            screened.columns, features, replace(plan, device=device).fit(training), classes, profile, target
+        )
 
     pipeline, validation = fit(kept), None
     if plan.max_false_alarms is not None:
@@ -55,17 +65,23 @@ def train(
     if len(held.y):
         predictions = predictions_on(pipeline, held.raw, held.y, distinct_weights(held.groups), len(class_rows))[0]
         validation = {"rows": len(np.unique(held.groups)), **summarise(predictions, classes.labels.tolist())}
-        if plan.max_false_alarms is None:  # a certified threshold holds only for the model it was measured on
-            pipeline = fit(everything)
+    if device or (len(held.y) and plan.max_false_alarms is None):  # a threshold holds only for the model it was set on
+        pipeline = fit(everything, device)
     return pipeline, {
         "distinct_rows": int(groups.max()) + 1,
         "fitted_rows": len(y) if plan.max_false_alarms is None else len(kept.y),
         "features": len(pipeline.features),
         "not_selected": _not_selected(pipeline) if plan.full_recipe.select or plan.full_recipe.learning else [],
         "tuning": tuning,
+        "estimated": plan.shots and _estimated(pipeline.head, plan.shots, device),
         "validation": validation,
         "not_validated": np.delete(classes.labels, np.unique(held.y)).tolist(),
     }
+
+
+def _estimated(machine: Any, shots: int, device: DeviceKernel | None) -> dict[str, Any]:
+    kernel, backend = machine.fitted_kernel, device and device.connection().backend.name
+    return {"shots": shots, "backend": backend, "survival": kernel.survival_, "repaired": kernel.repaired_}
 
 
 def _not_selected(pipeline: Pipeline) -> list[str]:

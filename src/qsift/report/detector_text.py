@@ -128,6 +128,12 @@ def inspection_text(summary: Summary) -> Group:
     return _group([*parts, *screening_lines(summary)])
 
 
+def _estimated(how: Summary) -> str:
+    device = f" on {how['backend']}, where {percent(how['survival'])} of the circuits ran without error"
+    simulated = " The scores below are from simulated shots." * bool(how["backend"])
+    return f"The kernel was estimated with {how['shots']:,} shots{device * bool(how['backend'])}.{simulated}"
+
+
 def _diagnostics(found: Summary) -> Table:
     rows = [(name, diagnostic(found[key])) for key, name in DIAGNOSTIC_NAMES.items() if found[key] is not None]
     rows += [(f"Spread on {each['qubits']} qubits", diagnostic(each["spread"])) for each in found["concentration"]]
@@ -147,6 +153,7 @@ def training_text(report: Summary) -> Group:
         report["not_selected"] and f"Not among the features selected: {', '.join(report['not_selected'])}",
         f"\nModel: {report['model']} on {report['features']} features{settings}; "
         f"fitted on {report['fitted_rows']:,} rows.",
+        report.get("estimated") and _estimated(report["estimated"]),
         _diagnostics(report["diagnostics"]) if "diagnostics" in report else None,
         promise_text(report),
     ]

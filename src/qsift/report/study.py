@@ -51,6 +51,7 @@ def study_page(summary: Summary, figures: dict[str, Picture] | None = None) -> b
         figures=figures or _figures(summary),
         answers=answers(summary),
         words=study_answers,
+        summary=summary,
         diagnostic_names=DIAGNOSTIC_NAMES,
         diagnostic=diagnostic,
         model_table=_model_table(summary),
@@ -97,7 +98,8 @@ def study_text(summary: Summary) -> Group:
     """What `qsift study` prints."""
     parts: list[Any] = [inert(_SYNTHETIC + "\n")] * summary["synthetic"]
     hybrid = study_answers.Answer("When should a hybrid switch?", [hybrid_words(summary["hybrid"])])
-    for question, (first, *details), warning in [*answers(summary), hybrid]:
+    shots = [study_answers.shots_answer(summary)] if summary["shots"] else []
+    for question, (first, *details), warning in [*answers(summary), hybrid, *shots]:
         heading = inert(f"{question} {first}")
         heading.stylize("bold red" if warning else "bold", 0, None if warning else len(question))
         parts += [heading, Padding(Group(*map(inert, details)), (0, 0, 1, 2), expand=False)]

@@ -130,6 +130,22 @@ def _rows(summary: Summary) -> Answer:
     return Answer("How many rows?", [first, detail])
 
 
+def shots_answer(summary: Summary) -> Answer:
+    """For a study with shots or a backend."""
+    found, name = summary["shots"], metric_name(summary["metric"])
+    (runs,) = (point["folds"] for point in found["curves"]["shots"] if point["at"] == found["shots"])
+    lines = [
+        f"With {found['shots']:,} shots, {name} is {score(sum(runs) / len(runs))}, against {score(found['exact'])}.",
+        f"That is {found['model']} on {found['rows']:,} distinct test rows, as many of each class.",
+    ]
+    if device := found["backend"]:
+        lines.append(
+            f"On {device['name']} and {device['rows']} test rows it is {score(device['score'])}, against "
+            f"{score(device['simulated'])} with simulated shots and {score(device['exact'])} exactly."
+        )
+    return Answer("What do shots cost?", lines)
+
+
 def hybrid_words(hybrid: Summary) -> str:
     """The outcome of the replayed campaign."""
     if hybrid["crossover"] is None:

@@ -31,6 +31,8 @@ def study_drawings(summary: Summary) -> dict[str, Drawing]:
     }
     width, height = drawing_size(Circuit.from_plain(summary["circuit"]))
     drawings |= {"circuit": (_circuit, (max(7.0, width), height)), "diagnostics": (_diagnostics, (7.0, 3.0))}
+    if summary["shots"]:
+        drawings["shots"] = (_shots, (7.0, 2.8))
     if summary["hybrid"]["history"]:
         drawings["hybrid"] = (_hybrid, (7.0, 2.8))
     own = {name: (partial(draw, summary), size) for name, (draw, size) in drawings.items()}
@@ -142,6 +144,19 @@ def _diagnostics(summary: Summary, figure: Figure) -> None:
     spectra.set(xlabel="Rank", ylabel="Share of the variance", ylim=(1e-8, 1))
     spreads.set(xlabel="Qubits", ylabel="Spread of the entries", ylim=(0, None), xticks=range(2, 13, 2))
     figure.legend(loc="outside lower center", ncols=4)
+
+
+def _shots(summary: Summary, figure: Figure) -> None:
+    found, (by_shots, by_noise) = summary["shots"], figure.subplots(1, 2, sharey=True)
+    _line(by_shots, found["curves"]["shots"], "at", "", 0)
+    for series, name in enumerate(("raw", "mitigated"), start=1):
+        _line(by_noise, found["curves"][name], "at", name, series)
+    for axes in (by_shots, by_noise):
+        axes.axhline(found["exact"], color=_GREY, linewidth=0.9, linestyle=":", label="exact")
+    _log_axis(by_shots, [point["at"] for point in found["curves"]["shots"]], 6)
+    by_shots.set(xlabel="Shots", ylabel=_metric(summary))
+    by_noise.set(xlabel=f"Depolarising noise, at {found['shots']:,} shots")
+    by_noise.legend(loc="lower left")
 
 
 def _importance(summary: Summary, figure: Figure) -> None:

@@ -18,4 +18,5 @@ def naming(source: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{source}: {error}") from error
+        error.args = (f"{source}: {error}",)
+        raise

@@ -1,6 +1,5 @@
 """Running trials side by side, each at most once: a trial is data, and its hash finds its outcome again."""
 
-import hashlib
 import json
 import time
 from collections.abc import Iterable
@@ -8,8 +7,7 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
-
+from qsift.runtime.fingerprint import fingerprint
 from qsift.runtime.progress import Progress
 from qsift.runtime.threads import parallel_map, serial_blas, serial_openmp
 from qsift.study.store import Outcome, Store
@@ -35,18 +33,6 @@ class Trial(Protocol):
 
 
 AnyTrial = TypeVar("AnyTrial", bound=Trial)
-
-
-def fingerprint(*parts: Any) -> str:
-    """A hash of arrays, and of anything that JSON can hold."""
-    digest = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype.str}{part.shape}".encode())
-            digest.update(np.ascontiguousarray(part).data)
-        else:
-            digest.update(json.dumps([part], sort_keys=True, default=str).encode())
-    return digest.hexdigest()
 
 
 class Runner:

@@ -6,26 +6,25 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qsift.runtime.errors import InputError
-from qsift.runtime.files import make_folder, remove_drafts
+from qsift.runtime.database import Format, open_database
+from qsift.runtime.files import remove_drafts
 
-FILE_NAME, VERSION = "trials.sqlite", 1
-_APPLICATION = 0x71736674  # "qsft"
+FILE_NAME = "trials.sqlite"
+FORMAT = Format(
+    "study",
+    0x71736674,  # "qsft"
+    1,
+    """CREATE TABLE trials (key TEXT PRIMARY KEY, trial TEXT NOT NULL, outcome TEXT NOT NULL);
+    CREATE TABLE arrays (key TEXT, part INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, part))""",
+    "NORMAL",
+)
 _PART_BYTES = 1 << 26  # SQLite's longest value is 1 GB, which a forest can pass
-_TABLES = f"""
-    BEGIN;
-    CREATE TABLE trials (key TEXT PRIMARY KEY, trial TEXT NOT NULL, outcome TEXT NOT NULL);
-    CREATE TABLE arrays (key TEXT, part INTEGER, content BLOB NOT NULL, PRIMARY KEY (key, part));
-    PRAGMA application_id = {_APPLICATION};
-    PRAGMA user_version = {VERSION};
-    COMMIT;
-"""
 
 Outcome = dict[str, Any]  # its values are arrays, or what JSON can hold
 
@@ -63,31 +62,7 @@ def _listed(value: Any) -> Any:
 @contextmanager
 def open_store(folder: Path | None) -> Iterator[Store]:
     """The store of a folder, which no other process can use meanwhile; without a folder, one in memory."""
-    if folder is not None:
-        make_folder(folder)
-    path = ":memory:" if folder is None else folder / FILE_NAME
-    try:
-        with closing(sqlite3.connect(path, timeout=0.5, check_same_thread=False)) as database:
-            # The lock is the system's, so it ends with the process, however that ends.
-            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT;")
-            application, version, changes = (
-                database.execute(f"PRAGMA {name}").fetchone()[0]
-                for name in ("application_id", "user_version", "schema_version")
-            )
-            if changes and application != _APPLICATION:
-                raise InputError(f"{path} is not qsift's; move it away, or choose another folder")
-            if version > VERSION:
-                raise InputError(f"{path} has format version {version}, and this qsift reads {VERSION}; upgrade qsift")
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" + _TABLES * (not changes))
-            if folder is not None:
-                remove_drafts(folder)
-            yield Store(database)
-    except (sqlite3.DatabaseError, zlib.error) as error:
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        if code == sqlite3.SQLITE_BUSY:
-            raise InputError(f"another study is running in {folder}; wait for it, or choose another folder") from error
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise InputError(f"{path} is damaged ({error}); delete it to start again") from error
-        raise InputError(
-            f"cannot write {path} ({error}); if the disk is full, make room and run the same command to resume"
-        ) from error
+    with open_database(folder and folder / FILE_NAME, FORMAT) as database:
+        if folder is not None:
+            remove_drafts(folder)
+        yield Store(database)

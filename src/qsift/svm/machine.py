@@ -27,6 +27,11 @@ class Machine:
         """The kernel as the user knows it, whatever form the solver saw."""
         return self.kernel.kernel if isinstance(self.kernel, HeldKernel) else self.kernel
 
+    @property
+    def at_once(self) -> bool:
+        """Whether the scorer wants all rows in one block."""
+        return getattr(self.scorer, "at_once", False)
+
     def apply(self, rows: np.ndarray, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """`finish` applied to the decisions of all pairs, a block of rows at a time."""
 
@@ -34,7 +39,7 @@ class Machine:
             return finish(self.scorer(self.kernel.prepare(rows[start:stop])) + self.intercepts)
 
         size = block_rows(max(self.kernel.width(rows.shape[1]), len(self.intercepts)))
-        return np.concatenate(map_tiles(score, len(rows), size))
+        return np.concatenate(map_tiles(score, len(rows), len(rows) if self.at_once else size))
 
     def vote(self, decisions: np.ndarray) -> np.ndarray:
         """A score for each class: its votes, plus under a third of a vote for confidence to break ties.

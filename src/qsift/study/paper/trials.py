@@ -9,8 +9,8 @@ import numpy as np
 from qsift.balance.random import RandomSampler
 from qsift.model.balancing import undersampler
 from qsift.model.names import Model
+from qsift.runtime.fingerprint import fingerprint
 from qsift.runtime.threads import shared
-from qsift.study.runner import fingerprint
 from qsift.study.store import Outcome
 from qsift.svm.classifier import KernelSVC
 

@@ -16,8 +16,8 @@ from qsift.model.names import Model
 from qsift.model.pipeline import Classes
 from qsift.model.plan import Rows, TrainingPlan
 from qsift.model.tuning import bandwidth_grid
+from qsift.runtime.fingerprint import fingerprint
 from qsift.runtime.threads import shared
-from qsift.study.runner import fingerprint
 from qsift.study.workflow.criterion import RECALL_AT_RATE
 from qsift.study.workflow.splits import Fold, Splitter
 

@@ -4,6 +4,7 @@ import hashlib
 import platform
 from dataclasses import asdict, dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from qsift.study.workflow.loops import LoopResult, classical_loop, quantum_loop
 from qsift.study.workflow.partition import Partition
 from qsift.study.workflow.search import Judged, Record, Search, best_of
 from qsift.study.workflow.settings import Settings
+from qsift.study.workflow.shots import shot_curves, small_model
 from qsift.study.workflow.sizes import size_question
 from qsift.study.workflow.trials import Campaign, Diagnosis, Refit, Review, SamplerMap
 
@@ -39,6 +41,7 @@ class Findings:
 
 def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     """Run both loops and everything that follows from them."""
+    ledger = None if settings.out is None else Path(settings.out, "ledger.sqlite")
     search = Search(data.pool, settings, runner, Record())
     classical = classical_loop(search)
     quantum = quantum_loop(search, classical)
@@ -51,6 +54,7 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     sizes = size_question(search, tuned, [each.setting.model for each in classical.leaders + quantum.leaders])
     hybrid, sampler_map = _replay_and_map(search, classical, quantum)
     diagnostics = _diagnostics(search, tuned)
+    small = small_model(search, tuned) if settings.shots or settings.backend else None
     planned = matches(search, classical, quantum)
 
     # Every choice has been made. Only now are test rows scored.
@@ -89,6 +93,7 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
         "balancing": classical.balancing | quantum.balancing,
         "sizes": sizes,
         "hybrid": hybrid,
+        "shots": small and shot_curves(search, data.exam, small, ledger),
         "diagnostics": diagnostics,
         "circuit": _circuit_of(models["quantum"]),
         "importance": reviews[winner]["importance"],

@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from qsift.data.read import split_name
 from qsift.data.sources import STDIN
 from qsift.interop.importing import SUFFIXES
+from qsift.kernels.shots import MAX_SHOTS
 from qsift.model.balancing import NAMES, UNDERSAMPLERS
 from qsift.model.features import SCALINGS
 from qsift.model.names import CONTROL, Model, family, split_prefixes
@@ -137,13 +138,19 @@ class Settings(BaseModel):
     search_rows: Annotated[int, Field(ge=200)] = 30_000
     test_rows: Annotated[int, Field(ge=200)] = 50_000
     refit_rows: Annotated[int, Field(ge=200)] = 500_000
+    shots: Annotated[int, Field(ge=1, le=MAX_SHOTS)] | None = None
+    backend: str | None = None
+    max_executions: Annotated[int, Field(ge=0)] | None = Field(None, exclude=True)  # consent is for one run
+    device_rows: Annotated[int, Field(ge=2, le=1000)] = 50
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     quick: bool = Field(False, exclude=True)
 
     @model_validator(mode="after")
-    def _one_split(self) -> Self:
+    def _consistent(self) -> Self:
         if self.group is not None and self.time is not None:
             raise InputError("split by group or by time, not both")
+        if (self.shots or self.backend) and not any(model.is_fidelity for model in self.quantum_models):
+            raise InputError("shots and backend need a fidelity model, such as qra-4, among the quantum ones")
         return self
 
     @classmethod

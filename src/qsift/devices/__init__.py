@@ -1,0 +1,1 @@
+"""Running circuits on Qiskit backends: what it costs, and never paying twice."""
