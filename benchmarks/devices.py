@@ -39,7 +39,8 @@ def shot_grams():
             )
             ours(X)
             (seconds, answer), (their_seconds, theirs) = timed(partial(ours, X)), timed(partial(peer.evaluate, X))
-            agree(rms(answer - exact), rms(theirs - exact), 2e-4, "the error of the shots")
+            errors = rms(answer - exact), rms(theirs - exact)
+            agree(errors[0], min(errors) if repaired else errors[1], 2e-4, "the error of the shots")
             work = f"Gram of 1,000 rows, QRA-{n_qubits}-{n_layers}, 1,024 shots{', repaired' * repaired}"
             versus(work, seconds, {"qiskit-machine-learning": their_seconds}, at_least)
 
@@ -70,20 +71,25 @@ def features(per_class):
 
 
 def price_of_a_score():
-    columns = ("Way", "Executions", "RMS error", "Executions for the pairwise error", "Saving", "Goal")
+    columns = ("Model", "Way", "Executions", "RMS error", "Executions for the pairwise error", "Saving", "Goal")
     table("Scoring 200 rows with QRA-4-8, trained on 600", columns)
-    X, y, X_test, _, encoding, C = features(300)
-    svc = KernelSVC(FidelityKernel(encoding), C).fit(*RandomSampler(300, 0).fit_resample(X, y))
-    exact = svc.decision_function(X_test)
-    pairwise = 200 * len(np.unique(svc.support_vectors_, axis=0)) * 1024
-    error = rms(on_device(svc, None, 1024, way="pairwise").decision_function(X_test) - exact)
-    line("Pairwise, simulated", f"{pairwise:,}", f"{error:.3f}", f"{pairwise:,}", "", "")
-    for way in ("pauli", "eigenbasis"):
-        measured = on_device(svc, "aer", 1024, way=way)
-        ours, spent = rms(measured.decision_function(X_test) - exact), measured.machine_.scorer.connection.spent
-        needed = spent * (ours / error) ** 2
-        cells = f"{spent:,}", f"{ours:.3f}", f"{needed:,.0f}", f"{pairwise / needed:,.0f}x"
-        line(f"`{way}`, on Aer", *cells, goal("200x", pairwise / needed >= 200))
+    tuned, (X, y) = features(300), data.unsw()
+    for name, (X, y, X_test, _, encoding, C) in (  # noqa: B020
+        ("The paper's recipe", (X, y, data.some_rows((X, y), 200)[0], None, QRA(4, 8), 1.0)),
+        ("Tuned", tuned),
+    ):
+        svc = KernelSVC(FidelityKernel(encoding), C).fit(*RandomSampler(300, 0).fit_resample(X, y))
+        exact, n_rows = svc.decision_function(X_test), len(np.unique(X_test, axis=0))
+        pairwise = n_rows * len(np.unique(svc.support_vectors_, axis=0)) * 1024
+        error = rms(on_device(svc, None, 1024, way="pairwise").decision_function(X_test) - exact)
+        line(name, "Pairwise, simulated", f"{pairwise:,}", f"{error:.3f}", f"{pairwise:,}", "", "")
+        for way in ("auto", "pauli"):
+            measured = on_device(svc, "aer", 1024, way=way)
+            ours, scorer = rms(measured.decision_function(X_test) - exact), measured.machine_.scorer
+            needed = scorer.connection.spent * (ours / error) ** 2
+            cells = f"{scorer.connection.spent:,}", f"{ours:.3f}", f"{needed:,.0f}", f"{pairwise / needed:,.0f}x"
+            verdict = goal("200x", pairwise / needed >= 200) if way == "auto" else ""
+            line(name, f"`{scorer.way}`{', the default here' * (way == 'auto')}", *cells, verdict)
 
 
 def fake_device():

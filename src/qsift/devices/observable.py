@@ -54,19 +54,22 @@ def in_eigenbasis(circuit: Circuit, matrices: np.ndarray, shots: int) -> list[Re
 
 
 def in_pauli_groups(circuit: Circuit, matrices: np.ndarray, shots: int) -> list[Readout]:
-    """Measure each qubit along X, Y or Z. A Pauli term goes with the setting that has Z wherever it has I."""
-    n_qubits, operators = circuit.n_qubits, list(map(pauli_sum, matrices))
-    x, z = (np.vstack([getattr(each.paulis, part) for each in operators]) for part in "xz")
-    outputs = np.repeat(np.arange(len(operators)), [len(each) for each in operators])
-    axes, group = np.unique(x * (1 + z.astype(int)), axis=0, return_inverse=True)
-    require_memory(16 * len(axes) * len(matrices) << n_qubits, "the Pauli terms", "use fewer qubits or classes")
-    weights = np.zeros((len(axes), 1 << n_qubits, len(matrices)))
-    weights[group, (x | z) @ (1 << np.arange(n_qubits)), outputs] = np.concatenate(
-        [each.coeffs.real for each in operators]
-    )
+    """Measure each qubit along X, Y or Z. A Pauli term is shared out over all the settings that reveal it."""
+    n_qubits, digits = circuit.n_qubits, 4 ** np.arange(circuit.n_qubits)
+    coefficients = np.zeros((4**n_qubits, len(matrices)))  # a term's digits are 0 for I, and 1, 2, 3 for Z, X, Y
+    for output, terms in enumerate(map(pauli_sum, matrices)):
+        coefficients[(2 * terms.paulis.x + terms.paulis.z) @ digits, output] = terms.coeffs.real
+    axes = np.unique(np.maximum(1, np.flatnonzero(coefficients.any(axis=1))[:, None] // digits % 4), axis=0)
+    require_memory(24 * len(axes) * len(matrices) << n_qubits, "the Pauli terms", "use fewer qubits or classes")
+    revealed = (axes * digits) @ (np.arange(1 << n_qubits) >> np.arange(n_qubits)[:, None] & 1)
     # Shots go to the settings in proportion to their deviation on a random state. A job has one count of shots.
-    each_shots, deviations = max(1, shots // (4 * len(axes))), np.linalg.norm(weights[:, 1:], axis=(1, 2)) + 1e-300
-    repeats = np.maximum(1, np.rint(shots / each_shots * deviations / deviations.sum())).astype(np.int64)
+    each_shots, repeats = max(1, shots // (4 * len(axes))), np.ones(len(axes), np.int64)
+    for rounds_left in reversed(range(4)):
+        totals = np.bincount(revealed.ravel(), repeats.repeat(1 << n_qubits))
+        weights = coefficients[revealed] * (repeats[:, None] / totals[revealed])[..., None]
+        if rounds_left:
+            deviations = np.linalg.norm(weights[:, 1:], axis=(1, 2)) + 1e-300
+            repeats = np.maximum(1, np.rint(shots / each_shots * deviations / deviations.sum())).astype(np.int64)
     turns = [
         Gate(name, (qubit,), Feature(circuit.n_features + 2 * qubit + place))
         for place, name in enumerate(("rz", "ry"))
@@ -74,7 +77,7 @@ def in_pauli_groups(circuit: Circuit, matrices: np.ndarray, shots: int) -> list[
     ]
     turned = Circuit(n_qubits, circuit.n_features + 2 * n_qubits, (*circuit.gates, *turns))
     values = hadamard(1 << n_qubits) @ weights
-    return [Readout(turned, None, _TURNS[axes].reshape(len(axes), -1), values, repeats, each_shots)]
+    return [Readout(turned, None, _TURNS[axes - 1].reshape(len(axes), -1), values, repeats, each_shots)]
 
 
 def executions(readouts: list[Readout]) -> int:
