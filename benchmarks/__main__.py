@@ -8,7 +8,7 @@ from importlib.metadata import version
 from benchmarks import data
 from qsift.runtime.threads import thread_count
 
-GROUPS = ("simulation", "circuits", "paper", "solver", "scale", "predict", "study", "quality", "devices")
+GROUPS = ("simulation", "circuits", "paper", "solver", "scale", "predict", "study", "quality", "devices", "serve")
 PEERS = (
     "qiskit-machine-learning",
     "squlearn",

@@ -91,7 +91,7 @@ def alignment_step():
     circuit = QiskitEncodingCircuit(real_amplitudes(4, reps=1).assign_parameters(angles))
     kernel = FidelityKernel(QRA(4, 2))
     peer = TheirFidelity(circuit, Executor("qulacs", caching=False), initial_parameters=scales)
-    loss = TargetAlignment()
+    loss = TargetAlignment(rescale_class_labels=False)
     loss.set_quantum_kernel(peer)
 
     def ours(objective):
@@ -104,7 +104,7 @@ def alignment_step():
 
     def theirs():
         def at(values):
-            return loss.compute(values, X, y, rescale_class_labels=False)
+            return loss.compute(values, X, labels=y)
 
         return [(at(scales + step) - at(scales - step)) / 2e-5 for step in 1e-5 * np.eye(8)]
 

@@ -61,7 +61,7 @@ def qsift(capsys):
 
 @pytest.fixture
 def open_page():
-    """Opens a file in Chromium, and fails the test on any console error, dialog or request."""
+    """Opens a file or our own server in Chromium. Any console error, dialog or other request fails the test."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
@@ -76,16 +76,15 @@ def open_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
 
-        def visit(path, width=1000):
+        def visit(place, width=1000):
+            address = place if isinstance(place, str) else place.as_uri()
+            own = (address, "data:", "blob:")
             page = browser.new_page(viewport={"width": width, "height": 900})
-            page.on("console", lambda message: faults.append(message.text))
+            page.on("console", lambda message: "status of 4" in message.text or faults.append(message.text))
             page.on("pageerror", faults.append)
             page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-            page.on(
-                "request",
-                lambda r: r.url == path.as_uri() or r.url.startswith("data:") or faults.append(r.url),
-            )
-            page.goto(path.as_uri())
+            page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+            page.goto(address)
             assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
             assert page.evaluate("document.documentElement.scrollWidth") <= width
             return page

@@ -1,11 +1,17 @@
 """The `sh` and `python` examples of the manual run, in order, on synthetic files."""
 
+import json
 import re
 import shlex
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 import pytest
+
+from benchmarks.load import running
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,13 +30,27 @@ def test_examples_run(page, qsift, flows, later_flows, tmp_path, monkeypatch):
     conn.write_csv("conn.csv")
     conn.head(90).select("uid", verdict=pl.lit("scan")).write_csv("alerts.csv")
     names = {}
-    for language, code in examples(page):
-        if language == "python":
-            exec(code, names)
-        else:
-            for command in re.split(r"^qsift ", code, flags=re.MULTILINE)[1:]:
-                finished = qsift(*shlex.split(command))
-                assert finished.out or finished.err
+    with ExitStack() as servers:
+        for language, code in examples(page):
+            if language == "python":
+                exec(code.replace(":8000", f":{names.get('port')}"), names)
+                continue
+            for command in map(shlex.split, re.split(r"^qsift ", code, flags=re.MULTILINE)[1:]):
+                if command[0] == "serve":
+                    names["port"] = servers.enter_context(running("qsift", *command, "--port", 0))[1]
+                elif "--follow" in command:
+                    follows(command)
+                else:
+                    finished = qsift(*command)
+                    assert finished.out or finished.err
+
+
+def follows(command):
+    with subprocess.Popen([sys.executable, "-m", "qsift", *command], stdout=subprocess.PIPE) as process:
+        assert "score" in json.loads(process.stdout.readline())
+        process.terminate()
+        process.communicate()
+    assert process.returncode == 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import qsift
-from qsift.cli import devices, evaluate, fetch, inspect, paper, predict, study, train
+from qsift.cli import devices, evaluate, fetch, inspect, paper, predict, serve, study, train
 from qsift.runtime.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -25,6 +25,7 @@ for command in (
     evaluate.evaluate,
     predict.predict,
     train.threshold,
+    serve.serve,
 ):
     app.command()(command)
 app.command(context_settings={"ignore_unknown_options": True})(devices.cost)

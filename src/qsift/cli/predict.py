@@ -8,6 +8,7 @@ import typer
 
 from qsift.cli import devices, tables
 from qsift.cli.common import notice
+from qsift.runtime.errors import InputError
 from qsift.runtime.files import check_output
 
 
@@ -21,6 +22,11 @@ def predict(
     ids: Annotated[
         list[str] | None, typer.Option("--id", metavar="COLUMNS", help="Copy these columns to the output.")
     ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Score one log's records as they arrive, and write JSON lines.")
+    ] = False,
+    alerts_only: Annotated[bool, typer.Option("--alerts-only", help="Leave out the rows called benign.")] = False,
+    reasons: Annotated[int, typer.Option(min=0, metavar="N", help="Name the N columns that most moved a score.")] = 0,
     sql: tables.Sql = None,
     shots: devices.Shots = None,
     backend: devices.Backend = None,
@@ -42,11 +48,18 @@ def predict(
     from qsift.report.detector_text import novelty_text
     from qsift.runtime.progress import progress
 
-    detector, inputs = load_model(model), files_of(files)
-    pipeline = detector.pipeline_
+    inputs, carried = files_of(files), tables.column_list(ids) or []
     if out:
         check_output(out, [model, *inputs])
-    carried = tables.column_list(ids) or []
+    if backend and reasons:
+        raise InputError("--reasons scores each row a hundred times more; ask for them without --backend")
+    if follow:
+        if len(inputs) > 1 or sql or backend or shots is not None:
+            raise InputError("--follow takes one log, and neither --sql, --shots nor --backend")
+        from qsift.cli.follow import follow_log
+
+        return follow_log(model, inputs[0], out, carried, alerts_only, reasons)
+    pipeline = (detector := load_model(model)).pipeline_
     batches: Iterable[Batch] = (
         read_for_scoring(pipeline, inputs, carried)
         if sql is None
@@ -59,7 +72,7 @@ def predict(
         if backend or shots is not None:
             measured = on_device(detector, backend, shots, ledger, way, max_executions=allowed, timeout=timeout)
         with progress("Scoring", show=None if out else False) as bar:
-            scored = score_batches(measured.pipeline_, batches, carried, novelty, bar)
+            scored = score_batches(measured.pipeline_, batches, carried, novelty, bar, alerts_only, reasons)
             write_batches(list(scored) if backend else scored, out)
         return novelty
 

@@ -21,6 +21,14 @@ _DIGITS = r"^[-+\d.,eE' \x{a0}\x{202f}\x{2019}]+$"
 _ADDRESS = r"^\d{1,3}(\.\d{1,3}){3}$"
 
 
+class CellError(InputError):
+    """Bad input whose place is known. Rows count from 1."""
+
+    def __init__(self, message: str, row: int | None = None, column: str | None = None) -> None:
+        super().__init__(message)
+        self.row, self.column = row, column
+
+
 def is_missing(text: pl.Series) -> pl.Series:
     """Which cells of a text column say that there is no value."""
     return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
@@ -105,8 +113,9 @@ def damaged_cell(text: pl.Series, damaged: pl.Series, first_row: int) -> InputEr
     else:
         remedy = "mend it, or train with the column under --drop or --categorical"
     others = f" ({len(damaged) - 1:,} more such cells follow)" if len(damaged) > 1 else ""
-    return InputError(
-        f"column {text.name!r}, row {first_row + damaged[0]}: {value[:60]!r} is not a number{others}; {remedy}"
+    row = first_row + damaged[0]
+    return CellError(
+        f"column {text.name!r}, row {row}: {value[:60]!r} is not a number{others}; {remedy}", row, text.name
     )
 
 

@@ -30,13 +30,14 @@ def delimited_batches(
         if not preamble.zeek and b'"' in block and block.count(b'"') % 2 and len(block) < MAX_LINE_BYTES:
             unclosed = block  # a quoted cell goes on in the next block
             continue
-        yield _parse(block, preamble, line, typed if style.decimal == "." else ())
+        yield parse_block(block, preamble, line, typed if style.decimal == "." else ())
         line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count is 5x slower
     if unclosed:
-        yield _parse(unclosed, preamble, line, ())
+        yield parse_block(unclosed, preamble, line, ())
 
 
-def _parse(block: bytes, preamble: Preamble, lines_before: int, typed: Collection[str]) -> pl.DataFrame:
+def parse_block(block: bytes, preamble: Preamble, lines_before: int, typed: Collection[str]) -> pl.DataFrame:
+    """Whole lines, less the empty ones, comments and repeats of the header."""
     if preamble.zeek:
         _check_fields(block, preamble)
         block = block.replace(b"   ", b"\t")  # IoT-23 appends its labels with spaces

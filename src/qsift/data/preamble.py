@@ -39,7 +39,10 @@ def read_preamble(text: str) -> Preamble:
         raise InputError("it is empty")
     separator = _separator(filled)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), _SAMPLE_LINES))
+    try:
+        rows = list(islice(((reader.line_num, row) for row in reader if "".join(row).strip()), _SAMPLE_LINES))
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} is not a row of a table ({error})") from error
     if not rows:
         raise InputError("it has only empty cells")
     width = max(Counter(len(row) for _, row in rows).items(), key=lambda item: item[::-1])[0]

@@ -4,9 +4,11 @@ import io
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -14,7 +16,7 @@ from qsift.data.cells import NumberStyle, is_missing
 from qsift.data.delimited import delimited_batches
 from qsift.data.layouts import recognise
 from qsift.data.names import listing, match_columns, tidy_names
-from qsift.data.preamble import read_preamble
+from qsift.data.preamble import Preamble, read_preamble
 from qsift.data.records import flatten, json_batches, workbook_as_csv
 from qsift.data.sources import STDIN, Sources, expand, line_blocks, open_bytes
 from qsift.runtime.errors import InputError, naming
@@ -71,33 +73,52 @@ def read_batches(sources: Sources, numbers: Collection[str] = ()) -> Iterator[Ba
     """Read files a few megabytes at a time; `numbers` may come parsed. Each file gives at least one batch."""
     for name in expand(sources):
         shown = "standard input" if name == STDIN else name
-        try:
-            with naming(shown), open_bytes(name) as stream:
-                frames, style, sparse = _open_frames(name, stream, numbers)
-                first_row = 1
-                for cells in frames:
-                    style.learn(cells)
-                    yield Batch(shown, first_row, cells, style, sparse)
-                    first_row += cells.height
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise InputError(f"{shown} is damaged or cut short: {str(error).splitlines()[0]}") from error
+        with _reading(shown), open_bytes(name) as stream:
+            magic = stream.peek(4)[:4]
+            if magic == b"PAR1":
+                yield from _numbered(shown, _parquet_batches(name, stream), NumberStyle(), False)
+            else:
+                text = workbook_as_csv(stream) if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else stream
+                yield from _numbered(shown, *_text_frames(text, numbers))
 
 
-def _open_frames(
-    name: str, stream: io.BufferedReader, numbers: Collection[str]
-) -> tuple[Iterator[pl.DataFrame], NumberStyle, bool]:
-    magic = stream.peek(4)[:4]
-    if magic == b"PAR1":
-        return _parquet_batches(name, stream), NumberStyle(), False
-    blocks = line_blocks(workbook_as_csv(stream) if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else stream)
+def text_batches(source: str, stream: IO[bytes]) -> Iterator[Batch]:
+    """The same for plain text alone, so that nothing unpacks to more than its size."""
+    with _reading(source):
+        yield from _numbered(source, *_text_frames(stream, ()))
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        with naming(source):
+            yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{source} is damaged or cut short: {str(error).splitlines()[0]}") from error
+
+
+def _numbered(source: str, frames: Iterator[pl.DataFrame], style: NumberStyle, sparse: bool) -> Iterator[Batch]:
+    first_row = 1
+    for cells in frames:
+        style.learn(cells)
+        yield Batch(source, first_row, cells, style, sparse)
+        first_row += cells.height
+
+
+def _text_frames(stream: IO[bytes], numbers: Collection[str]) -> tuple[Iterator[pl.DataFrame], NumberStyle, bool]:
+    blocks = line_blocks(stream)
     first = next(blocks, b"")
     if re.match(rb'\s*\{\s*["}]', first):
         return map(_add_absent_keys, json_batches(chain([first], blocks))), NumberStyle("."), True
     if re.match(rb"\s*\[\s*\{", first):
         raise InputError("it is one JSON array; write one object a line, for example with jq -c '.[]'")
-    preamble = read_preamble(first.decode())
-    style = NumberStyle("." if preamble.zeek else None, usual="," if preamble.separator == ";" else None)
+    style = style_for(preamble := read_preamble(first.decode()))
     return delimited_batches(first, blocks, preamble, style, numbers), style, False
+
+
+def style_for(preamble: Preamble) -> NumberStyle:
+    """What is known of a file's numbers before any is read."""
+    return NumberStyle("." if preamble.zeek else None, usual="," if preamble.separator == ";" else None)
 
 
 def _parquet_batches(name: str, stream: io.BufferedReader) -> Iterator[pl.DataFrame]:

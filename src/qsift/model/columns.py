@@ -11,7 +11,7 @@ import polars as pl
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from qsift.data.cells import NumberStyle, category_key, numbers_of, text_of
+from qsift.data.cells import CellError, NumberStyle, category_key, numbers_of, text_of
 from qsift.data.names import listing, match_columns, tidy_names
 from qsift.runtime.errors import InputError
 from qsift.runtime.jit import compiled
@@ -38,8 +38,12 @@ class Column:
         if self.levels is None:
             return numbers_of(cells, style, first_row).to_numpy()
         text = text_of(cells).fill_null("")
-        codes = {value: self._codes.get(category_key(value, self.keep_case), UNSEEN) for value in text.unique()}
-        return text.replace_strict(codes, return_dtype=pl.Int64).to_numpy()
+        return text.replace_strict(
+            {value: self.code(value) for value in text.unique()}, return_dtype=pl.Int64
+        ).to_numpy()
+
+    def code(self, value: object) -> int:
+        return self._codes.get(category_key(value, self.keep_case), UNSEEN)
 
 
 def category_column(cells: pl.Series, keep_case: bool = False, as_written: bool = False) -> Column:
@@ -48,14 +52,15 @@ def category_column(cells: pl.Series, keep_case: bool = False, as_written: bool 
     return Column(cells.name, tuple(keys if as_written else sorted(keys)), keep_case)
 
 
-def locate(columns: list[Column], table: pl.DataFrame) -> list[str]:
+def locate(columns: list[Column], available: list[str]) -> list[str]:
     """The table's own names for a model's columns."""
     names = [column.name for column in columns]
-    found = match_columns(table.columns, names)
+    found = match_columns(available, names)
     if missing := [name for name in names if name not in found]:
-        raise InputError(
+        raise CellError(
             f"the model needs the column{'s' * (len(missing) > 1)} {listing(missing)}, which the input lacks; "
-            f"its columns are {listing(table.columns)}"
+            f"its columns are {listing(available)}",
+            column=missing[0],
         )
     return [found[name] for name in names]
 
@@ -67,7 +72,7 @@ def raw_matrix(
 
     The rounding makes a float32 copy of a file the same data; quantile scaling would magnify the difference.
     """
-    names = locate(columns, table)
+    names = locate(columns, table.columns)
     require_memory(table.height * len(columns) * 16, f"the features of {table.height:,} rows", "use fewer rows")
     by_column = np.empty((len(columns), table.height))
 
@@ -82,7 +87,11 @@ def raw_matrix(
     errors = parallel_map(fill, indices) if table.height > 2000 else map(fill, indices)
     if error := next(filter(None, errors), None):  # the leftmost, whichever thread came first
         raise error
-    out = np.empty((table.height, len(columns)))
+    return rounded_rows(by_column)
+
+
+def rounded_rows(by_column: np.ndarray) -> np.ndarray:
+    out = np.empty(by_column.shape[::-1])
     _transpose_rounded(by_column, out)
     return out
 
@@ -100,9 +109,11 @@ def is_matrix(X: Any) -> bool:
     """Whether the columns of `X` have no names."""
     if hasattr(X, "iloc"):
         return not all(isinstance(name, str) for name in getattr(X, "columns", [0]))
-    return not isinstance(X, pl.DataFrame | pl.LazyFrame | Mapping) and not (
-        isinstance(X, list) and X and isinstance(X[0], Mapping)
-    )
+    return not isinstance(X, pl.DataFrame | pl.LazyFrame | Mapping) and not is_records(X)
+
+
+def is_records(X: Any) -> bool:
+    return isinstance(X, list) and bool(X) and isinstance(X[0], Mapping)
 
 
 def as_table(X: Any) -> pl.DataFrame:
@@ -123,7 +134,7 @@ def as_table(X: Any) -> pl.DataFrame:
         if len({len(column) for column in columns}) > 1:
             raise InputError("the columns differ in length")
         return pl.DataFrame(columns)
-    if isinstance(X, list) and X and isinstance(X[0], Mapping):
+    if is_records(X):
         return as_table({name: [row.get(name) for row in X] for name in dict.fromkeys(k for row in X for k in row)})
     if np.asarray(X).dtype.kind == "U":
         X = np.asarray(X, dtype=object)

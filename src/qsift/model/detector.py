@@ -11,21 +11,25 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from qsift.circuits.encodings import QRA, Encoding
+from qsift.data.cells import NumberStyle
 from qsift.data.layouts import recognise
+from qsift.data.read import Batch
 from qsift.data.target import Target, label_key
 from qsift.devices.kernel import DeviceKernel
 from qsift.devices.sharing import SharesBackend
 from qsift.model.balancing import Balancing
-from qsift.model.columns import as_table, is_matrix, raw_matrix
+from qsift.model.columns import as_table, is_matrix, is_records, raw_matrix
 from qsift.model.container import read_file
 from qsift.model.diagnostics import kernel_report
 from qsift.model.evaluation import align_labels, evaluate
 from qsift.model.features import Recipe
+from qsift.model.inputs import of_batch
 from qsift.model.labelled import read_labels, roles
 from qsift.model.measuring import on_device
 from qsift.model.names import Model
 from qsift.model.pipeline import Pipeline
 from qsift.model.plan import TrainingPlan
+from qsift.model.reasons import reasons
 from qsift.model.relevance import strong_columns
 from qsift.model.screening import Choices, screen_for_training
 from qsift.model.storage import pack_model, unpack_model
@@ -200,6 +204,8 @@ class Detector(ClassifierMixin, SharesBackend):
         return table.rename(dict(zip(table.columns, self.report_["input_columns"], strict=True)))
 
     def _raw(self, X: Any) -> np.ndarray:
+        if is_records(X) and hasattr(self, "pipeline_"):
+            return self.pipeline_.read_records(X)
         table = self.table_of(X)
         return raw_matrix(self.pipeline_.columns, table)
 
@@ -222,7 +228,13 @@ class Detector(ClassifierMixin, SharesBackend):
     def score_table(self, X: Any) -> pl.DataFrame:
         """The `prediction` and `score` that `qsift predict` writes. A higher score is more positive."""
         raw = self._raw(X)
-        return self.pipeline_.score_table(raw)
+        return self.pipeline_.as_table(self.pipeline_.score(raw))
+
+    def explain(self, X: Any, n_reasons: int = 3) -> list[list[dict[str, Any]]]:
+        """For each row, the columns that most spoke for its prediction: `column`, `value`, and how far it `moved`."""
+        table = self.table_of(X)
+        inputs = of_batch(self.pipeline_, Batch("", 1, table, NumberStyle(".")))
+        return reasons(self.pipeline_, inputs, np.arange(table.height), whole_number("n_reasons", n_reasons))
 
     def evaluate(self, X: Any, y: Any = None, attack_rate: float = 0.01) -> dict[str, Any]:
         """What `qsift evaluate --json` prints. Without `y`, labels are found as they were in training."""

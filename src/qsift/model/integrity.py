@@ -21,6 +21,8 @@ def check_pipeline(pipeline: Pipeline) -> None:
     _numbers(pipeline.profile.quantiles, n_columns, N_QUANTILES)
     _numbers(pipeline.profile.missing, n_columns)
     _require(pipeline.profile.hashes.ndim == 1 and len(pipeline.profile.hashes) > 0)
+    n_levels = sum(len(column.levels or ()) for column in pipeline.columns)
+    _indices(pipeline.profile.level_rows, 0, 2**62, n_levels)
     _check_features(pipeline.features, n_columns)
     if isinstance(pipeline.head, Trees):
         _check_trees(pipeline.head, len(pipeline.features), n_classes)

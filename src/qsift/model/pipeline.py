@@ -1,6 +1,7 @@
 """A fitted detector as plain data. Fresh and loaded models score through this one path."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from qsift.model.columns import Column
 from qsift.model.features import Features
 from qsift.model.heads import Head
 from qsift.model.profile import Profile
+from qsift.model.records import RecordReader
 from qsift.runtime.threads import map_tiles
 
 _BLOCK_ROWS = 1 << 12
@@ -42,6 +44,17 @@ class Pipeline:
     threshold: float = 0.0
     promise: dict[str, Any] | None = None  # the certified false-alarm rate, and the rows behind it
 
+    @cached_property
+    def read_records(self) -> RecordReader:
+        """Turns a list of mappings into raw rows."""
+        return RecordReader(self.columns, self.profile.missing)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "read_records"}
+
+    def is_alert(self, scored: Scored) -> np.ndarray:
+        return scored.predicted != (-1 if self.classes.benign is None else self.classes.benign)
+
     def class_scores(self, raw: np.ndarray) -> np.ndarray:
         """The head's scores for raw rows, before the threshold."""
         blocks = map_tiles(
@@ -61,8 +74,7 @@ class Pipeline:
             scores[:, self.classes.benign] += self.threshold
         return Scored(scores.argmax(axis=1), scores.max(axis=1), scores)
 
-    def score_table(self, raw: np.ndarray) -> pl.DataFrame:
-        """The `prediction`, in the user's spelling, and the `score` of raw rows."""
-        scored = self.score(raw)
+    def as_table(self, scored: Scored) -> pl.DataFrame:
+        """The `prediction`, in the user's spelling, and the `score`."""
         labels = pl.Series(self.classes.labels.tolist())
         return pl.DataFrame({"prediction": labels.gather(scored.predicted), "score": scored.score})

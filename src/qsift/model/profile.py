@@ -1,5 +1,6 @@
 """What the training rows looked like: enough to tell a row that was seen, and one unlike any that were."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,19 @@ class Profile:
                 level_rows.append(np.bincount(values.astype(np.int64), minlength=len(column.levels)))
                 quantiles[index, [0, -1]] = UNSEEN + 1, len(column.levels) - 1
         return cls(np.unique(row_hashes(raw)), quantiles, missing, np.concatenate(level_rows))
+
+    def level_shares(self, columns: list[Column]) -> dict[int, np.ndarray]:
+        """For each category, by its place, the share of the training rows with each level."""
+        sizes = {index: len(column.levels) for index, column in enumerate(columns) if column.levels is not None}
+        parts = np.split(self.level_rows, np.cumsum(list(sizes.values()))) if sizes else []
+        return {index: rows / rows.sum() for index, rows in zip(sizes, parts, strict=False)}
+
+    def typical(self, columns: list[Column], chances: Sequence[float]) -> np.ndarray:
+        """A raw row at each of these quantiles of every column."""
+        rows = self.quantiles[:, np.rint(np.multiply(chances, N_QUANTILES - 1)).astype(int)].T.copy()
+        for index, shares in self.level_shares(columns).items():
+            rows[:, index] = np.searchsorted(np.cumsum(shares), chances).clip(max=len(shares) - 1)
+        return rows
 
     def seen(self, raw: np.ndarray) -> np.ndarray:
         """Which rows equal a training row in every feature column."""

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 
+import numpy as np
 import polars as pl
 
 from qsift.data.names import find_column, listing, match_columns, tidy_names
 from qsift.data.read import Batch, read_batches
-from qsift.model.columns import raw_matrix
+from qsift.model.inputs import of_batch
 from qsift.model.pipeline import Pipeline
 from qsift.model.profile import Novelty
+from qsift.model.reasons import in_words, reasons
 from qsift.runtime.errors import InputError, naming
 from qsift.runtime.progress import Progress
 from qsift.runtime.threads import read_ahead
@@ -33,28 +35,36 @@ def in_one_batch(batches: Iterable[Batch]) -> list[Batch]:
 
 
 def score_batches(
-    pipeline: Pipeline, batches: Iterable[Batch], carried: list[str], novelty: Novelty, bar: Progress
+    pipeline: Pipeline,
+    batches: Iterable[Batch],
+    carried: list[str],
+    novelty: Novelty,
+    bar: Progress,
+    alerts_only: bool = False,
+    n_reasons: int = 0,
 ) -> Iterator[pl.DataFrame]:
     """Each batch's `carried` columns, as written, with its predictions and scores."""
     wanted = [*(column.name for column in pipeline.columns), *carried]
     names: list[str] | None = None
-    for batch in _with_absent_keys(batches, wanted):
+    for batch in with_absent_keys(batches, wanted):
         with naming(batch.source):
-            cells = batch.cells
-            raw = raw_matrix(pipeline.columns, cells, batch.style, batch.first_row)
-            kept = [cells[find_column(cells.columns, name)] for name in carried]
-        names = names or tidy_names(["prediction", "score", *(each.name for each in kept)])
-        novelty.add(raw)
+            inputs = of_batch(pipeline, batch)
+            kept = [batch.cells[find_column(batch.cells.columns, name)] for name in carried]
+        names = names or tidy_names(["prediction", "score", "reasons", "row", *(each.name for each in kept)])[4:]
+        first_row, scored = novelty.rows + 1, pipeline.score(inputs.raw)
+        novelty.add(inputs.raw)
         bar.update(note=f"{novelty.rows:,} rows")
-        yield pl.DataFrame(
-            [
-                *(each.rename(name) for each, name in zip(kept, names[2:], strict=True)),
-                *pipeline.score_table(raw),
-            ]
-        )
+        table = pl.DataFrame([*map(pl.Series.rename, kept, names), *pipeline.as_table(scored)])
+        rows = np.flatnonzero(pipeline.is_alert(scored) | (not alerts_only))
+        if alerts_only:
+            table = table.with_row_index("row", first_row)[rows]
+        if n_reasons:
+            found = map(in_words, reasons(pipeline, inputs, rows, n_reasons))
+            table = table.with_columns(pl.Series("reasons", list(found), pl.String))
+        yield table
 
 
-def _with_absent_keys(batches: Iterable[Batch], wanted: list[str]) -> Iterator[Batch]:
+def with_absent_keys(batches: Iterable[Batch], wanted: list[str]) -> Iterator[Batch]:
     """A key that a stretch of JSON records lacks is a missing value; one that a whole file lacks is an error."""
     for source, of_one_file in groupby(batches, key=lambda batch: batch.source):
         never_seen = set(wanted)
