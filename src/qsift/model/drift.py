@@ -69,7 +69,7 @@ def _distance(values: np.ndarray, quantiles: np.ndarray, missing: float) -> floa
     finite, step = np.sort(values[np.isfinite(values)]), 1 / (len(quantiles) - 1)
     gaps = [abs(1 - len(finite) / len(values) - missing)]
     for side in ("left", "right") if len(finite) else ():
-        middle = (np.searchsorted(quantiles, quantiles, side) - 0.5) * step  # type: ignore[call-overload]
-        beyond = np.abs(np.searchsorted(finite, quantiles, side) / len(finite) - middle).max() - step / 2  # type: ignore[call-overload]
+        middle = (np.searchsorted(quantiles, quantiles, side) - 0.5) * step
+        beyond = np.abs(np.searchsorted(finite, quantiles, side) / len(finite) - middle).max() - step / 2
         gaps.append(beyond * min(len(finite) / len(values), 1 - missing))  # a few values cannot drift far
     return float(max(gaps))

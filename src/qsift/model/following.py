@@ -78,7 +78,7 @@ class Follower:
         """Stretches of records between headers. `form` is right for each as it is yielded."""
         run: Numbered = []
         for number, line in lines:
-            known = form.is_json or form.preamble
+            known = form.is_json or form.preamble is not None
             if line.startswith(b"#fields\t") or (number == 1 and known and self._is_new_header(form, line, model)):
                 yield run
                 run, form.is_json, form.preamble, form.waiting, known = [], False, None, [], False

@@ -97,7 +97,7 @@ def cells_of(record: Record, names: list[str], row: int) -> dict[str, Any]:
 def _flattened(record: Record, row: int, prefix: str = "", depth: int = 0) -> dict[str, Any]:
     if depth > MAX_NESTING:
         raise CellError(f"row {row} is nested deeper than the limit of {MAX_NESTING} levels", row, None)
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             flat |= _flattened(value, row, f"{prefix}{key}.", depth + 1)
