@@ -8,7 +8,19 @@ from importlib.metadata import version
 from benchmarks import data
 from qsift.runtime.threads import thread_count
 
-GROUPS = ("simulation", "circuits", "paper", "solver", "scale", "predict", "study", "quality", "devices", "serve")
+GROUPS = (
+    "simulation",
+    "circuits",
+    "paper",
+    "solver",
+    "scale",
+    "predict",
+    "study",
+    "quality",
+    "devices",
+    "serve",
+    "survey",
+)
 PEERS = (
     "qiskit-machine-learning",
     "squlearn",
@@ -25,7 +37,7 @@ if unknown := set(chosen) - set(GROUPS):
 print(f"{thread_count()} threads, {platform.machine()}, Python {platform.python_version()}.")
 print("Peers: " + ", ".join(f"{name} {version(name)}" for name in PEERS) + ".")
 for group in chosen:
-    if group in ("simulation", "circuits", "scale") or data.FOLDER.is_dir():
+    if group in ("simulation", "circuits", "scale", "survey") or data.FOLDER.is_dir():
         import_module(f"benchmarks.{group}").run()
     else:
         print(f"\nSkipped {group}: {data.FOLDER} is absent; set QSIFT_TEST_DATA to the folder of real data.")

@@ -5,9 +5,11 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import ExitStack, contextmanager
 
 import uvloop
+from distributed import Client
 
 
 @contextmanager
@@ -17,13 +19,33 @@ def running(*arguments, **environment):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as process:
         try:
             said = ""
-            while not (found := re.search(r"http://127\.0\.0\.1:(\d+)", said)):
+            while not (found := re.search(r"://127\.0\.0\.1:(\d+)", said)):
                 line = process.stderr.readline()
                 assert line, said
                 said += line
             yield process, int(found[1])
         finally:
             process.terminate()
+
+
+@contextmanager
+def cluster(n_workers, folder):
+    """A Dask scheduler and one-thread workers, which start in `folder`. Yields its address and their processes."""
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+        scheduler, port = stack.enter_context(running("dask", "scheduler", "--port", 0, *local))
+        threading.Thread(target=scheduler.stderr.read, daemon=True).start()
+        command = [sys.executable, "-m", "dask", "worker", address := f"tcp://127.0.0.1:{port}", *local]
+        workers = []
+        for _ in range(n_workers):
+            options = {"cwd": folder, "env": os.environ | {"OMP_NUM_THREADS": "1"}, "stderr": subprocess.DEVNULL}
+            workers.append(
+                stack.enter_context(subprocess.Popen([*command, "--nthreads", "1", "--no-nanny"], **options))
+            )
+            stack.callback(workers[-1].kill)
+        with Client(address, set_as_default=False) as client:
+            client.wait_for_workers(n_workers, timeout=60)
+        yield address, workers
 
 
 def post(body, kind="application/json"):

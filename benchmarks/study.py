@@ -12,7 +12,8 @@ from sklearn.svm import SVC
 
 from benchmarks import data, peers
 from benchmarks.harness import agree, command, goal, line, spell, table, timed, versus
-from qsift import RandomSampler, read_table
+from benchmarks.load import cluster
+from qsift import RandomSampler, StudyResult, read_table
 from qsift.runtime.progress import progress
 from qsift.study.runner import Runner
 from qsift.study.store import open_store
@@ -91,6 +92,19 @@ def commands():
         line(title, spell(seconds), f"{peak / 1e9:.2f} GB", *scores, goal(spell(limit), seconds <= limit))
 
 
+def workers():
+    table("The default study on a Dask cluster", ("Rows", "One worker", "Two workers", "Ratio", "Goal"))
+    seconds, results = [], []
+    for count in (1, 2):
+        with tempfile.TemporaryDirectory() as out, cluster(count, out) as (address, _):
+            seconds.append(command(["study", data.SAMPLE, "--out", out, "--scheduler", address])[0])
+            results.append(StudyResult.load(out).results.drop("seconds"))
+    agree(results[0].equals(results[1]), 1, 0, "the results")
+    ratio = seconds[0] / seconds[1]
+    line("17,535", *map(spell, seconds), f"{ratio:.2f}x", goal("1.7x", ratio >= 1.7))
+
+
 def run():
     search()
     commands()
+    workers()

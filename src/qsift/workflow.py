@@ -18,9 +18,10 @@ from qsift.model.detector import Detector, load_model
 from qsift.report.study import study_files, study_page
 from qsift.report.study_answers import answers
 from qsift.runtime.errors import InputError
+from qsift.runtime.extras import require_extra
 from qsift.runtime.files import PathLike, check_output, write_all
 from qsift.runtime.progress import progress
-from qsift.study.runner import Runner
+from qsift.study.runner import Execute, Runner, on_threads
 from qsift.study.store import open_store
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.run import FORMAT, VERSION, run_study
@@ -126,8 +127,21 @@ class Study:
         """The study of a `study.toml`."""
         return cls(**read_settings(Path(path)) | {key: value for key, value in overrides.items() if value is not None})
 
-    def run(self, verbose: bool | None = None, synthetic: bool = False) -> StudyResult:
-        """Run the study, or what is left of it. `synthetic` marks every output as made from generated data."""
+    def run(self, verbose: bool | None = None, synthetic: bool = False, scheduler: Any = None) -> StudyResult:
+        """Run the study, or what is left of it.
+
+        `synthetic` marks every output as made from generated data. With a Dask `scheduler`, given as its address
+        or as a `Client`, the trials run on that cluster.
+        """
+        if scheduler is None:
+            return self._run(verbose, synthetic, on_threads)
+        require_extra("cluster", "distributed")
+        from qsift.study.cluster import on_cluster
+
+        with on_cluster(scheduler) as execute:
+            return self._run(verbose, synthetic, execute)
+
+    def _run(self, verbose: bool | None, synthetic: bool, execute: Execute) -> StudyResult:
         settings, folder = self.settings, None if self.settings.out is None else Path(self.settings.out)
         files = {key: files_of(names) if (names := getattr(settings, key)) else [] for key in ("data", "test")}
         if folder is not None:
@@ -140,7 +154,7 @@ class Study:
         sources = {key: describe_sources(names) for key, names in files.items()}
         with open_store(folder) as store:
             with progress("Study", show=verbose) as bar:
-                found = run_study(data, settings, runner := Runner(store, bar))
+                found = run_study(data, settings, runner := Runner(store, bar, execute))
             for model in found.models.values():
                 model.report_ |= {
                     "sources": sources["data"],

@@ -37,6 +37,7 @@ def study(
     keep: tables.Keep = None,
     drop: tables.Drop = None,
     categorical: tables.Categorical = None,
+    scheduler: Annotated[str | None, _option("ADDRESS", "Run the trials on this Dask cluster.")] = None,
     shots: devices.Shots = None,
     backend: devices.Backend = None,
     max_executions: devices.MaxExecutions = None,
@@ -67,7 +68,7 @@ def study(
 
     def run(allowed: int | None) -> Any:
         planned.settings = settings.model_copy(update={"max_executions": allowed})
-        return planned.run()
+        return planned.run(scheduler=scheduler)
 
     result = devices.with_consent(run, settings.backend, settings.max_executions)
     show(result.summary, as_json, study_text)

@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
 
@@ -35,12 +36,31 @@ class Trial(Protocol):
 AnyTrial = TypeVar("AnyTrial", bound=Trial)
 
 
+Execute = Callable[[Material, list[Any], Callable[[Any, Outcome], None]], None]  # reports each trial as it ends
+
+
+@cache
+def method() -> dict[str, Any]:
+    """All that an outcome depends on, besides its trial and its material."""
+    return {"method": METHOD} | {name: version(name) for name in ("numpy", "scikit-learn", "imbalanced-learn")}
+
+
+def timed_outcome(trial: Trial, material: Material) -> Outcome:
+    start = time.perf_counter()
+    with serial_openmp():
+        return trial.run(material) | {"seconds": time.perf_counter() - start}
+
+
+def on_threads(material: Material, trials: list[Any], finish: Callable[[Any, Outcome], None]) -> None:
+    with serial_blas():
+        parallel_map(lambda trial: finish(trial, timed_outcome(trial, material)), trials)
+
+
 class Runner:
     """Gives each trial's outcome, from the store or by running it. An outcome gains its `seconds`."""
 
-    def __init__(self, store: Store, bar: Progress) -> None:
-        self._store, self._bar = store, bar
-        self._method = [METHOD, *map(version, ("numpy", "scikit-learn", "imbalanced-learn"))]
+    def __init__(self, store: Store, bar: Progress, execute: Execute = on_threads) -> None:
+        self._store, self._bar, self._execute = store, bar, execute
         self._seen: set[str] = set()
         self.computed = 0
 
@@ -51,21 +71,18 @@ class Runner:
 
     def run(self, material: Material, trials: Iterable[AnyTrial], note: str = "") -> dict[AnyTrial, Outcome]:
         described = {trial: json.dumps({"kind": type(trial).__name__, **asdict(trial)}) for trial in trials}  # type: ignore[call-overload]
-        keys = {trial: fingerprint(self._method, material.identity, text) for trial, text in described.items()}
+        keys = {trial: fingerprint(method(), material.identity, text) for trial, text in described.items()}
         stored = {trial: self._store.get(key) for trial, key in keys.items()}
         pending = sorted((trial for trial in keys if stored[trial] is None), key=lambda trial: -trial.effort(material))
         self._bar.update(sum(trial.effort(material) for trial in keys if stored[trial] is not None), note)
 
-        def run_one(trial: AnyTrial) -> None:
-            start = time.perf_counter()
-            with serial_openmp():
-                outcome = trial.run(material)
-            self._store.put(keys[trial], described[trial], outcome | {"seconds": time.perf_counter() - start})
+        def finish(trial: AnyTrial, outcome: Outcome) -> None:
+            self._store.put(keys[trial], described[trial], outcome)
             stored[trial] = self._store.get(keys[trial])  # so a fresh outcome is exactly what a resumed run sees
             self._bar.update(trial.effort(material), note)
 
-        with serial_blas():
-            parallel_map(run_one, pending)
+        if pending:
+            self._execute(material, pending, finish)
         self._seen.update(keys.values())
         self.computed += len(pending)
         return {trial: outcome for trial, outcome in stored.items() if outcome is not None}

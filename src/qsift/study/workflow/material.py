@@ -57,9 +57,19 @@ class Pool:
             *(rows.raw, rows.y, rows.groups, class_rows, splitter.units),
             *(side for fold in folds for side in fold),
         )
-        self.features = shared(self._features, 32)
+        self._start_caches()
+
+    def _start_caches(self) -> None:
+        self.features = shared(self._features, 48)
         self._grids = shared(self._grid, 256)
         self._balanced = shared(self._balance, 16)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not callable(value)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._start_caches()
 
     def rng(self, purpose: str, *numbers: int) -> np.random.Generator:
         """Randomness that depends on its purpose alone, and not on what else is run."""

@@ -1,0 +1,53 @@
+"""A study on a real Dask scheduler and workers, on loopback."""
+
+import socket
+import threading
+import time
+
+from distributed import Client
+from qiskit import qasm3
+from qiskit.circuit.library import zz_feature_map
+
+from benchmarks.load import cluster
+from qsift import Study, StudyResult
+from qsift.study import cluster as driver
+
+OPTIONS = {"classical": ["rbf", "boosting"], "quantum": ["qra-3", "mine.qasm"], "quick": True, "budget": 3}
+
+
+def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift, tmp_path, monkeypatch):
+    (elsewhere := tmp_path / "workers").mkdir()  # where the study's relative paths lead nowhere
+    monkeypatch.chdir(tmp_path)
+    flows.write_csv("flows.csv")
+    (tmp_path / "mine.qasm").write_text(qasm3.dumps(zz_feature_map(3)))
+    local = Study("flows.csv", out="local", **OPTIONS).run()
+    with cluster(2, elsewhere) as (address, workers), Client(address, set_as_default=False) as client:
+
+        def done_by_each():
+            return client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+
+        def kill_one():
+            while min(done_by_each()) < before + 10:
+                time.sleep(0.01)
+            workers[0].kill()
+
+        qsift("study", "local/study.toml", "--out", "two", "--scheduler", address)
+        assert sum(done_by_each()) == local.computed and min(done_by_each()) > 5
+        before = max(done_by_each())
+        (killer := threading.Thread(target=kill_one, daemon=True)).start()
+        Study("flows.csv", out="killed", **OPTIONS).run(scheduler=client)
+        assert not killer.is_alive() and len(done_by_each()) == 1
+        assert not any(client.run(lambda dask_worker: [n for n in dask_worker.plugins if "qsift" in n]).values())
+    expected = StudyResult.load("local").results.drop("seconds")
+    assert all(StudyResult.load(out).results.drop("seconds").equals(expected) for out in ("two", "killed"))
+    assert not list(elsewhere.iterdir())
+
+
+def test_an_unreachable_scheduler_is_named(qsift, flows, tmp_path, monkeypatch):
+    monkeypatch.setattr(driver, "_CONNECT_SECONDS", 1)
+    flows.write_csv(tmp_path / "flows.csv")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for address in (f"tcp://127.0.0.1:{unused.getsockname()[1]}", "no::such//thing"):
+            refused = qsift("study", tmp_path / "flows.csv", "--out", tmp_path, "--scheduler", address, status=2)
+            assert f"cannot reach a Dask scheduler at {address}" in refused.err
