@@ -203,7 +203,9 @@ def test_results_of_another_backend_circuit_or_shot_count_are_never_reused(tmp_p
         return DeviceKernel(encoding or QRA(2), backend or noisy(0.1), shots, tmp_path / "ledger", **options)
 
     assert np.array_equal(kernel()(X[:4]), kernel(max_executions=0)(X[:4]))
-    changes = [{"backend": noisy(0.2)}, {"backend": "aer"}, {"shots": 65}, {"encoding": QRA(2, bandwidth=1.1)}]
+    changes = [{"backend": SamplerV2(options={"run_options": {"noise_model": noisy(0.3).options.noise_model}})}]
+    DeviceKernel(QRA(2), SamplerV2(), 64, tmp_path / "ledger")(X[:4])
+    changes += [{"backend": noisy(0.2)}, {"backend": "fake_manila"}, {"shots": 65}, {"encoding": QRA(2, bandwidth=1.1)}]
     for change in changes:
         with pytest.raises(OverBudgetError):
             kernel(max_executions=0, **change)(X[:4])
@@ -273,6 +275,14 @@ def test_the_way_suits_the_device_and_its_noise_is_undone():
         for mitigate in (False, True)
     ]
     assert np.linalg.norm(errors[1]) < 0.6 * np.linalg.norm(errors[0])
+
+
+def test_scores_that_are_noise_and_an_empty_name_are_refused():
+    (model := NoiseModel()).add_all_qubit_readout_error([[0.5, 0.5], [0.5, 0.5]])
+    svc = KernelSVC(FidelityKernel(QRA(2))).fit(X, Y)
+    for backend, message in ((AerSimulator(noise_model=model), "these are noise"), (" ", "name is empty")):
+        with pytest.raises(InputError, match=message):
+            on_device(svc, backend).predict(X[:2])
 
 
 def test_cost_predicts_the_executions_really_made(qsift, flows, tmp_path, monkeypatch):

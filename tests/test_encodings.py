@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from qiskit import QuantumCircuit, qasm3
 from qiskit.circuit import Parameter, ParameterVector, library
-from qiskit.quantum_info import Pauli, Statevector, random_clifford, random_unitary
+from qiskit.quantum_info import Pauli, SparsePauliOp, Statevector, random_clifford, random_unitary
 from sklearn.base import clone
 
 from qsift import (
@@ -160,6 +160,8 @@ def test_parameters_bind_in_numeric_order_and_composite_gates_expand():
     circuit.append(random_clifford(2, seed=0), [2, 0])
     circuit.unitary(random_unitary(4, seed=0), [0, 1])
     circuit.barrier()
+    circuit.append(library.PermutationGate([1, 2, 0]), range(3))
+    circuit.append(library.PauliEvolutionGate(SparsePauliOp(["XX", "ZZ"]), names[3]), [0, 2])
     for index, parameter in enumerate(names):
         own = QuantumCircuit(2, name="cx")
         own.rzx(parameter, 0, 1)
@@ -176,6 +178,9 @@ def test_parameters_bind_in_numeric_order_and_composite_gates_expand():
         (lambda circuit, x: circuit.reset(0), "'reset'"),
         (lambda circuit, x: circuit.initialize([0, 1], 0), "'reset'"),
         (lambda circuit, x: circuit.rx(1j * x, 0), r"angle \(1i\)\*x is not"),
+        (lambda circuit, x: circuit.rx(x / (-Parameter("y") * Parameter("z")), 0), "ambiguously"),
+        (lambda circuit, x: circuit.append(library.HamiltonianGate(np.eye(2), x), [0]), "'hamiltonian'"),
+        (lambda circuit, x: circuit.append(library.PauliEvolutionGate(SparsePauliOp(["X", "Z"]), x), [0]), "commute"),
         (lambda circuit, x: circuit.assign_parameters([1.0], inplace=True), "no parameters"),
     ],
 )

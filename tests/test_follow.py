@@ -1,6 +1,7 @@
 """Following a log, and the reasons for a score."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,8 @@ import polars as pl
 import pytest
 
 from qsift import Detector, read_table
-from qsift.data.follow import follow
+from qsift.data.follow import Lines, follow
+from qsift.model.following import Follower
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +93,40 @@ def test_malformed_lines_are_reported_and_the_rest_is_scored(model, later_flows)
         assert [each["score"] for each in found] == model[1].score_table(rows)["score"].to_list()
         assert all(f"Skipped line {number}:" in finished.stderr for number in skipped), finished.stderr
         assert f"skipped {len(skipped)} malformed" in finished.stderr and found[-1]["line"] == len(text)
+
+
+def test_the_old_order_of_columns_ends_with_any_new_header(model, later_flows):
+    rows = later_flows.head(20)
+    parts = [
+        rows.write_csv(),
+        "# exported\n",
+        rows[:, ::-1].write_csv(),
+        rows.rename({"dur": "x"}).write_csv(),
+        rows.write_csv(),
+    ]
+    found, finished = piped(model[0], "".join(parts))
+    assert [each["score"] for each in found] == model[1].score_table(rows)["score"].to_list() * 3
+    assert "skipped 21 malformed" in finished.stderr and "above the table" not in finished.stderr
+
+
+def test_a_model_that_cannot_read_the_log_is_not_swapped_in(model, later_flows, tmp_path):
+    shutil.copy(model[0], tmp_path / "model")
+    follower, line = Follower(tmp_path / "model", ["absent"], False, 0), later_flows.head(1).write_ndjson().encode()
+    before = follower.score(Lines(0, 1, [line]))
+    Detector("rbf").fit(later_flows.head(100).select(other="dur", label="label"), "label").save(tmp_path / "model")
+    follower.live.refresh()
+    assert follower.score(Lines(0, 1, [line])) == before and follower.live.failed_swaps == 1
+    assert json.loads(before)["absent"] is None
+
+
+def test_an_old_archive_is_not_taken_for_the_copy_and_an_unfinished_line_is_reported(tmp_path):
+    (tmp_path / "log.1").write_bytes(b"header\nold\n")
+    os.utime(tmp_path / "log.1", (0, 0))
+    (log := tmp_path / "log").write_bytes(b"header\n")
+    next(lines := follow(str(log), stop := threading.Event()))
+    log.write_bytes(b"new\nhal")
+    stop.set()
+    assert [line for each in lines for line in each.lines] == [b"new", "its end had not been written yet"]
 
 
 def test_a_log_without_the_models_columns_is_refused(model):

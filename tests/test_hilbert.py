@@ -5,7 +5,8 @@ import sys
 
 import numpy as np
 import pytest
-from qiskit import qasm3, qpy
+from qiskit import QuantumCircuit, qasm3, qpy
+from qiskit.circuit import ParameterVector
 from qiskit.circuit.library import efficient_su2, zz_feature_map
 from scipy.linalg import sqrtm
 from sklearn.kernel_ridge import KernelRidge
@@ -27,6 +28,7 @@ from qsift import (
     TrainedEncoding,
     ZZEncoding,
     diagnose,
+    from_qiskit,
     load_model,
     statevectors,
 )
@@ -158,6 +160,18 @@ def test_every_kind_of_circuit_saves_and_loads_without_qiskit(flows, later_flows
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, rtol=0, atol=1e-9)
+
+
+def test_an_imported_circuit_gets_its_columns_in_order_and_only_where_it_is_defined():
+    circuit, X = QuantumCircuit(3), np.random.default_rng(0).random((200, 3))
+    for qubit, x in enumerate(ParameterVector("x", 3)):
+        circuit.ry(x.arcsin(), qubit)
+    y = X[:, 0] > 0.5
+    X[y & (X[:, 1] > 0.5), 0] = np.nan
+    report = Detector(from_qiskit(circuit)).fit(X, y).report_
+    assert report["feature_columns"] == report["columns"] and report["tuning"]["bandwidth"] <= 1
+    with pytest.raises(InputError, match="use it untrained"):
+        TrainedEncoding(FidelityKernel(from_qiskit(circuit))).fit(X[~y], X[~y, 1] > 0.5)
 
 
 def test_a_small_circuit_selects_features_and_says_so(qsift, flows, tmp_path):

@@ -6,11 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from qsift.kernels.base import Kernel
-from qsift.kernels.classical import RBFKernel
 from qsift.runtime.checks import encode_labels, label_vector, whole_number
 from qsift.runtime.errors import InputError
 
@@ -60,13 +58,6 @@ class Undersampler(BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def fitted_kernel(kernel: Any, X: np.ndarray) -> Kernel:
-    """A sampler's own copy of its kernel."""
-    if not isinstance(kernel, Kernel | None):
-        raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {kernel!r}")
-    return clone(kernel or RBFKernel()).fit(X)
 
 
 def _as_table(X: Any) -> Any:

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from qsift.balance.base import PerClass, Undersampler, fitted_kernel
-from qsift.kernels.base import Kernel
+from qsift.balance.base import PerClass, Undersampler
+from qsift.kernels.base import Kernel, fitted_copy
+from qsift.kernels.classical import RBFKernel
 from qsift.runtime.checks import finite_matrix
 from qsift.runtime.distinct import row_hashes
 from qsift.runtime.jit import compiled
@@ -48,7 +49,7 @@ class KernelHerding(Undersampler):
 
     def _select(self, X: Any, members: list[np.ndarray], counts: list[int]) -> list[np.ndarray]:
         X, rng = finite_matrix(X), np.random.default_rng(self.random_state)
-        kernel, hashes = fitted_kernel(self.kernel, X), row_hashes(X)
+        kernel, hashes = fitted_copy(self.kernel or RBFKernel(), X), row_hashes(X)
 
         def herd(task: tuple[np.ndarray, int]) -> np.ndarray:
             rows, count = task

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from qsift.balance.base import PerClass, Undersampler, fitted_kernel
+from qsift.balance.base import PerClass, Undersampler
 from qsift.balance.hilbert import KernelSearch
 from qsift.balance.neighbours import Tree
 from qsift.balance.ranks import entry_ranks
-from qsift.kernels.base import Kernel
+from qsift.kernels.base import Kernel, fitted_copy
 from qsift.runtime.checks import finite_matrix, whole_number
 from qsift.runtime.distinct import distinct_rows
 from qsift.runtime.errors import InputError
@@ -59,7 +59,7 @@ class NearMiss3(Undersampler):
         X = finite_matrix(X)
         if max(X.max(), -X.min()) > 1e150:
             raise InputError("distances between the rows of X overflow float64; scale the features first")
-        kernel = None if self.kernel is None else fitted_kernel(self.kernel, X)
+        kernel = None if self.kernel is None else fitted_copy(self.kernel, X)
         classes = [_Class(X, rows, kernel) for rows in members]
         minority = min(classes, key=lambda each: len(each.members))
         return [

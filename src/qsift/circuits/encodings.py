@@ -34,6 +34,10 @@ class Encoding(BaseEstimator, ABC):
 
     def circuit(self, n_features: int) -> Circuit:
         """The gates that encode a row of `n_features`."""
+        if not isinstance(pattern := getattr(self, "entanglement", ""), str):
+            raise InputError(
+                f"entanglement must be a name such as 'linear', got {pattern!r}; for pairs, use from_qiskit"
+            )
         settings = tuple(
             (name, tuple(value) if isinstance(value, list) else value) for name, value in vars(self).items()
         )
@@ -191,5 +195,8 @@ class FixedCircuit(Encoding):
 
     def gates(self, x: list[Angle]) -> tuple[Gate, ...]:
         if len(x) != (wanted := self.definition.n_features):
-            raise InputError(f"the circuit has {wanted} parameters, but X has {len(x)} features; they must match")
+            raise InputError(
+                f"the circuit has {wanted} parameters, but X has {len(x)} features; they must match, "
+                "and training leaves out constant columns"
+            )
         return self.definition.with_angles(lambda leaf: x[leaf.index] if isinstance(leaf, Feature) else leaf).gates

@@ -15,15 +15,28 @@ from qsift.runtime.errors import InputError
 Result = TypeVar("Result")
 LEDGER = Path("qsift-ledger.sqlite")
 
+
+def _not_blank(name: str | None) -> str | None:
+    if name is not None and not name.strip():
+        raise InputError("--backend is empty; name one, such as aer or fake_manila")
+    return name
+
+
+def check_ledger(ledger: Path, out: Path | None) -> None:
+    if out is not None and ledger.resolve() == out.resolve():
+        raise InputError(f"{out} is the ledger, and its results would be lost; write to another file")
+
+
 Shots = Annotated[int | None, typer.Option(metavar="N", help="Estimate the quantum kernel with this many shots.")]
 Backend = Annotated[
-    str | None, typer.Option(metavar="NAME", help="aer, a fake such as fake_manila, or a device of your IBM account.")
+    str | None,
+    typer.Option(metavar="NAME", callback=_not_blank, help="aer, a fake such as fake_manila, or a device at IBM."),
 ]
 Ledger = Annotated[Path, typer.Option(metavar="FILE", help="With --backend, the record of its jobs and results.")]
 MaxExecutions = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Send at most this many circuits times shots, without asking.")
 ]
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop waiting for a job; a rerun collects it.")]
+Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop waiting; a rerun collects IBM's jobs.")]
 
 _only_the_cost = ContextVar("only_the_cost", default=False)
 
@@ -63,12 +76,14 @@ def cost(
     from qsift.devices.cost import OverBudgetError
     from qsift.report.cost import cost_text
 
+    if arguments[0] == "study":
+        raise InputError("a study's cost depends on its search; run it with --max-executions 0, and it will say")
     if arguments[0] not in ("train", "predict"):
         arguments = ["predict" if arguments[0].lower().endswith(".qsift") else "train", *arguments]
     group: Any = context.find_root().command
     token = _only_the_cost.set(True)
     try:
-        group.main([arguments[0], "--out", os.devnull, *arguments[1:]], "qsift")
+        group.main([arguments[0], *arguments[1:], "--out", os.devnull], "qsift")
     except OverBudgetError as error:
         found = error.cost
         show(asdict(found), as_json, lambda _: cost_text(found))

@@ -9,13 +9,11 @@ from pathlib import Path
 from qsift.cli.common import notice
 from qsift.data.follow import follow
 from qsift.model.following import Follower
-from qsift.model.live import LiveModel
 
 
 def follow_log(model: Path, file: str, out: Path | None, carried: list[str], alerts_only: bool, n_reasons: int) -> None:
     """Until the pipe ends, or a signal comes. What has arrived by then is still scored."""
-    live, stop = LiveModel(model), threading.Event()
-    follower = Follower(live, carried, alerts_only, n_reasons)
+    follower, stop = Follower(model, carried, alerts_only, n_reasons), threading.Event()
 
     def on_signal(number: int, frame: object) -> None:
         if stop.is_set():
@@ -26,7 +24,7 @@ def follow_log(model: Path, file: str, out: Path | None, carried: list[str], ale
         for each in (signal.SIGINT, signal.SIGTERM):
             stack.callback(signal.signal, each, signal.signal(each, on_signal))
         stream = sys.stdout.buffer if out is None else stack.enter_context(out.open("ab"))
-        stack.enter_context(live.watched())
+        stack.enter_context(follower.live.watched())
         notice(f"Following {'standard input' if file == '-' else file}. Ctrl-C stops.")
         for lines in follow(file, stop):
             stream.write(follower.score(lines))

@@ -49,6 +49,7 @@ def predict(
     from qsift.runtime.progress import progress
 
     inputs, carried = files_of(files), tables.column_list(ids) or []
+    devices.check_ledger(ledger, out)
     if out:
         check_output(out, [model, *inputs])
     if backend and reasons:

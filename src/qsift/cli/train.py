@@ -63,6 +63,7 @@ def train(
     )  # fmt: skip
     if not detector.training_plan().has_kernel and diagnose:  # a wrong setting is reported before any file is read
         raise InputError("only a kernel model has diagnostics; leave out --diagnose")
+    devices.check_ledger(ledger, out)
     check_output(out, inputs := files_of(files))
     table = read_arguments(files, sql)
     detector.keep, detector.drop, detector.categorical = (

@@ -21,13 +21,14 @@ _POLL_SECONDS = 0.01
 _LINGER_SECONDS = 30.0  # a writer may go on with a renamed file until it is told to reopen
 _REMEMBERED_BYTES = 4096
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"\xff\xfe", b"\xfe\xff")
+_TOO_LONG = f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
 _generations = count()
 
 
 class Lines(NamedTuple):
     generation: int  # each file that has had the name gets its own
     first: int  # the number of the first line in that file
-    lines: list[bytes | None]  # `None` for one past the limit
+    lines: list[bytes | str]  # a line, or as text the reason why it is skipped
 
 
 class _Splitter:
@@ -40,14 +41,17 @@ class _Splitter:
     def feed(self, chunk: bytes) -> Lines:
         if self._next == 1 and self._rest == b"" and chunk.startswith(_PACKED):
             raise InputError("only plain text in UTF-8 can be followed; score this file without --follow")
-        parts: list = chunk.split(b"\n")
+        parts: list = (chunk.lstrip(b"\0") if self._rest == b"" else chunk).split(b"\n")  # truncation can leave a hole
         parts[0] = None if self._rest is None else self._rest + parts[0]
         *lines, self._rest = (None if part is None or len(part) > MAX_LINE_BYTES else part for part in parts)
         self._next += len(lines)
-        return Lines(self._generation, self._next - len(lines), lines)
+        return Lines(self._generation, self._next - len(lines), [_TOO_LONG if each is None else each for each in lines])
 
     def end(self) -> Lines:
         return self.feed(b"" if self._rest == b"" else b"\n")
+
+    def abandon(self) -> Lines:
+        return Lines(self._generation, self._next, [] if self._rest == b"" else ["its end had not been written yet"])
 
 
 class _Tail:
@@ -59,7 +63,7 @@ class _Tail:
         self._restart()
 
     def _restart(self) -> None:
-        self.splitter, self._position, self._last = _Splitter(), 0, b""
+        self.splitter, self._position, self._last, self._written = _Splitter(), 0, b"", 0
 
     def _after_last(self, descriptor: int) -> bytes | None:
         """What follows the bytes last read, or `None` if they are no longer in their place."""
@@ -72,21 +76,28 @@ class _Tail:
         return self.splitter.feed(chunk)
 
     def read(self) -> Iterator[Lines]:
-        while (chunk := self._after_last(self.file.fileno())) != b"":
+        while True:
+            written = os.fstat(self.file.fileno()).st_mtime_ns
+            if (chunk := self._after_last(self.file.fileno())) == b"":
+                return
             if chunk is None:
                 yield from self._finish_from_copy()
                 self._restart()
             else:
+                self._written = written
                 yield self._take(chunk)
 
     def _finish_from_copy(self) -> Iterator[Lines]:
         """The file was cut to nothing. What was still unread is in a copy beside it, if logrotate made one."""
-        for sibling in self._path.parent.glob(glob.escape(self._path.stem) + "*"):
-            with suppress(OSError):
-                if sibling != self._path and sibling.is_file():
-                    with sibling.open("rb") as copy:
-                        while chunk := self._after_last(copy.fileno()):
-                            yield self._take(chunk)
+        with suppress(OSError):
+            copies = [
+                each for each in self._path.parent.glob(glob.escape(self._path.name) + "[-._]*") if each.is_file()
+            ]
+            newest = max(copies, key=lambda each: each.stat().st_mtime_ns, default=None)
+            if newest and newest.stat().st_mtime_ns >= self._written:  # an older one may well start alike
+                with newest.open("rb") as copy:
+                    while chunk := self._after_last(copy.fileno()):
+                        yield self._take(chunk)
         yield self.splitter.end()
 
 
@@ -106,6 +117,7 @@ def _follow_pipe(descriptor: int, stop: threading.Event) -> Iterator[Lines]:
                 yield splitter.end()
                 return
             yield splitter.feed(chunk)
+    yield splitter.abandon()
 
 
 def _follow_file(path: Path, stop: threading.Event) -> Iterator[Lines]:
@@ -135,6 +147,7 @@ def _follow_file(path: Path, stop: threading.Event) -> Iterator[Lines]:
                     tails.remove(tail)
                     tail.file.close()
             if last_round:
+                yield tails[-1].splitter.abandon()
                 return
             time.sleep(_POLL_SECONDS)
     finally:

@@ -28,7 +28,7 @@ class Preamble:
     zeek: bool = False
 
 
-def read_preamble(text: str) -> Preamble:
+def read_preamble(text: str, quiet: bool = False) -> Preamble:
     """Examine the first lines of a delimited file."""
     lines = [line + "\n" for line in text[:_SAMPLE_CHARACTERS].split("\n")[:-1] or [text.partition("\n")[0]]]
     for number, line in enumerate(lines[:_SAMPLE_LINES], start=1):
@@ -59,9 +59,9 @@ def read_preamble(text: str) -> Preamble:
             header += 1
     if header is None:
         first = next((i for i, (_, row) in enumerate(rows[:full]) if _is_data(row, numeric)), full)
-        _report_skipped(rows[:first], separator)
+        _report_skipped([] if quiet else rows[:first], separator)
         return Preamble(rows[first - 1][0] if first else 0, separator, tidy_names(names_for(body) or [""] * width))
-    _report_skipped(rows[:header], separator)
+    _report_skipped([] if quiet else rows[:header], separator)
     end, row = rows[header]
     if len(row) == width - 1:  # a separator ends each line of data, or R has left its row names unnamed
         row = ["", *row] if any(cells[-1].strip() for cells in body) else [*row, ""]

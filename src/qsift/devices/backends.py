@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
+from qsift.devices.cost import DeviceError
 from qsift.runtime.errors import InputError
 from qsift.runtime.extras import require_extra
 from qsift.runtime.fingerprint import fingerprint
@@ -16,13 +17,23 @@ _SIMULATORS = ("AerBackend", "FakeBackendV2", "GenericBackendV2", "BasicSimulato
 
 def name_of(given: Any) -> str:
     """What a model file keeps of a backend or sampler."""
-    return given if isinstance(given, str) else str(getattr(_backend_of(given), "name", type(given).__name__))
+    named = _backend_of(given) or given
+    return given if isinstance(given, str) else str(getattr(named, "name", type(_innermost(named)).__name__))
+
+
+def _innermost(sampler: Any) -> Any:
+    """The sampler inside a caller's wrapper."""
+    inner = [each for each in getattr(sampler, "__dict__", {}).values() if _is_a(each, "BaseSamplerV2")]
+    return inner[0] if len(inner) == 1 else sampler
 
 
 def _backend_of(given: Any) -> Any:
     if _is_a(given, "BackendV2"):
         return given
-    backend = getattr(given, "backend", None) or getattr(given, "_backend", None)  # Aer's sampler has no public one
+    holders = (given, _innermost(given))  # Aer's sampler has no public backend
+    backend = next(
+        filter(None, (getattr(each, name, None) for each in holders for name in ("backend", "_backend"))), None
+    )
     return backend() if callable(backend) else backend
 
 
@@ -34,6 +45,8 @@ def _is_a(value: Any, *names: str) -> bool:
 def _named(name: str) -> Any:
     from qiskit.exceptions import QiskitError
 
+    if not name.strip():  # IBM's service would answer with any device
+        raise InputError("the backend's name is empty; name one, such as aer or fake_manila")
     if name == "aer":
         from qiskit_aer import AerSimulator
 
@@ -68,18 +81,20 @@ class Backend:
         self.is_real = self._backend is not None and not _is_a(self._backend, *_SIMULATORS)
         self.service = getattr(self._backend, "service", None) if self.is_real else None
 
-    @cached_property
+    @property
     def identity(self) -> str:
         """Simulators of one name differ in their noise."""
         noise = self._noise_model
         errors = [{**each, "id": None} for each in noise.to_dict(serializable=True)["errors"]] if noise else []
-        kind = type(self._backend or self._sampler)
-        return fingerprint(self.name, [] if self.is_real else [kind.__qualname__, errors, self._stated_errors()])
+        kind = type(self._backend or _innermost(self._sampler))
+        return fingerprint(self.name, [] if self.is_real else [kind.__qualname__, errors, self._stated_errors])
 
     @property
     def _noise_model(self) -> Any:
-        return getattr(getattr(self._backend, "options", None), "noise_model", None)
+        for_each_run = getattr(getattr(_innermost(self._sampler), "options", None), "run_options", None) or {}
+        return for_each_run.get("noise_model") or getattr(getattr(self._backend, "options", None), "noise_model", None)
 
+    @cached_property
     def _stated_errors(self) -> list:
         target = self.target or {}
         return sorted(str((gate, on, each.error)) for gate in target for on, each in target[gate].items() if each)
@@ -130,7 +145,18 @@ class Backend:
                     pubs, shots=shots
                 )
         else:
-            yield lambda pubs, shots, tag: (self._sampler or self._own_sampler(tag)).run(pubs, shots=shots)
+            yield self._submit
+
+    def _submit(self, pubs: list, shots: int, tag: str) -> Any:
+        sampler = self._sampler or self._own_sampler(tag)
+        if (environment := getattr(getattr(_innermost(sampler), "options", None), "environment", None)) is None:
+            return sampler.run(pubs, shots=shots)
+        theirs = environment.job_tags  # a caller's sampler for IBM's service
+        environment.job_tags = [*(theirs or ()), tag]
+        try:
+            return sampler.run(pubs, shots=shots)
+        finally:
+            environment.job_tags = theirs
 
     def _own_sampler(self, tag: str) -> Any:
         from qiskit.primitives import BackendSamplerV2
@@ -154,11 +180,13 @@ class Backend:
 
         try:  # without an id, the run ended between submitting and recording
             jobs = [self.service.job(job_id)] if job_id else self.service.jobs(job_tags=[tag])
+            return next((job for job in jobs if job.status() not in ("ERROR", "CANCELLED") and self.ran(job)), None)
         except RuntimeJobNotFound:
-            raise InputError(
-                f"this account cannot find the job {job_id} of the ledger; use the one that sent it"
-            ) from None
-        return next((job for job in jobs if job.status() not in ("ERROR", "CANCELLED") and self.ran(job)), None)
+            raise DeviceError(f"this account lacks the ledger's job {job_id}; use the one that sent it") from None
+        except Exception as error:
+            raise DeviceError(
+                f"cannot ask after the job {job_id or tag} ({type(error).__name__}); try again"
+            ) from error
 
     def ran(self, job: Any) -> bool:
         """Whether a job went to this backend. IBM sends a dry run to a mock of it, which returns random bits."""

@@ -1,10 +1,12 @@
 """Sending what the ledger lacks, within a budget, and collecting it."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -28,6 +30,7 @@ JOB_EXECUTIONS = 10_000_000
 ONLY_THE_COST = -1  # a budget under which even a run that costs nothing stops, to say so
 _JOB_CIRCUITS = 20_000
 _SIMULATED_EXECUTIONS = 1 << 20  # Aer keeps every shot as text
+_log = logging.getLogger("qsift")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Connection:
         self._given, self._path = given, None if ledger is None else Path(ledger).expanduser().absolute()
         self._lock, self._memory = threading.Lock(), ExitStack()
         self._templates: dict[Circuit, Template] = {}
+        self._timed_out: dict[str, Any] = {}  # by tag: paid jobs that no service could hand back
         self.spent = 0
 
     @cached_property
@@ -112,7 +116,11 @@ class Connection:
     def _recover(self, work: Work, ledger: Ledger) -> Iterator[_Job]:
         for tag, job_id, keys, counts in ledger.entries(work.context):
             if counts is None:
-                if (handle := self.backend.find(job_id, tag)) is None:
+                if (handle := self._timed_out.pop(tag, None) or self.backend.find(job_id, tag)) is None:
+                    if job_id and self.backend.is_real and not self.backend.service:
+                        _log.warning(
+                            "The job %s cannot be fetched from %s, so it counts as lost.", job_id, self.backend.name
+                        )
                     ledger.forget(tag)
                 elif np.isin(keys[:, 0], work.keys[:, 0]).any():
                     yield _Job(work, tag, len(keys), handle)
@@ -138,8 +146,9 @@ class Connection:
             size = deepest.circuit.n_qubits, built.depth(), built.num_nonlocal_gates()
             cost = Cost(self.backend.name, way, n_rows, circuits, paid, executions, len(parts), *size, seconds)
             raise OverBudgetError(
-                f"this would take {cost}; nothing was sent. To allow it, set max_executions (--max-executions) to "
-                f"{self.spent + executions} or more",
+                f"{f'after {self.spent:,} executions, the next step' if self.spent else 'this'} would take {cost}, and "
+                f"was not sent. To allow it, set max_executions (--max-executions) to {self.spent + executions} "
+                "or more",
                 cost,
             )
         if executions and real and self._path is None:
@@ -148,7 +157,7 @@ class Connection:
     def _jobs(self, waiting: list[_Job], parts: list[tuple[Work, np.ndarray]], ledger: Ledger) -> Iterator[_Job]:
         """Jobs that can be found again are all queued at once. Others are sent one by one, so a crash loses one."""
         sent = self._send(parts, ledger) if parts else iter(())
-        yield from [*waiting, *sent] if self.backend.service else sent
+        yield from [*waiting, *sent] if self.backend.service else chain(waiting, sent)
 
     def _send(self, parts: list[tuple[Work, np.ndarray]], ledger: Ledger) -> Iterator[_Job]:
         try:
@@ -183,6 +192,8 @@ class Connection:
         try:
             answer = answers.get(timeout=timeout)
         except Empty as error:
+            if self.backend.is_real and not self.backend.service:
+                self._timed_out[job.tag] = job.handle
             raise DeviceError(self._trouble(f"did not finish within {timeout:g} seconds")) from error
         if isinstance(answer, Exception):
             raise DeviceError(self._trouble(f"failed ({_described(answer)})")) from answer

@@ -1,5 +1,6 @@
 """Choosing how a trained machine is scored with shots, or on a backend."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -42,6 +43,8 @@ def measured(machine: Machine, probes: np.ndarray, device: DeviceKernel, way: st
     """The machine, scored with the shots and any backend of `device`. `probes` are typical rows of features."""
     if way not in WAYS:
         raise InputError(f"way must be one of {', '.join(WAYS)}; got {way!r}")
+    if way == "pauli" and device.backend is None:
+        raise InputError("Pauli groups are measured on a backend; to simulate them, name the backend aer")
     kernel, has_rows = fidelity_kernel_of(machine), isinstance(machine.scorer, SupportRows)
     circuit, held = kernel.encoding.circuit(probes.shape[1]), HeldKernel(kernel)
     if way == "pairwise" or (has_rows and way == "auto" and (device.backend is None or circuit.n_qubits > MAX_QUBITS)):
@@ -75,10 +78,10 @@ def measured(machine: Machine, probes: np.ndarray, device: DeviceKernel, way: st
 def _pairwise(machine: Machine, trained: FidelityKernel, device: DeviceKernel) -> Machine:
     if not isinstance(scorer := machine.scorer, SupportRows):
         raise InputError("this model keeps no support rows, so it cannot be scored pairwise; train it with shots")
-    kernel: FidelityKernel = device
     if device.backend is None:
-        kernel = FidelityKernel(trained.encoding, device.shots, trained.random_state)
+        kernel = copy(trained).set_params(shots=device.shots, **({"backend": None} if trained.is_measured else {}))
+        return replace(machine, kernel=HeldKernel(kernel), scorer=replace(scorer, kernel=kernel))
     device.calibrates = device.mitigate
     return replace(
-        machine, kernel=HeldKernel(kernel), scorer=SupportRows(kernel, scorer.rows, scorer.weights * trained.contrast)
+        machine, kernel=HeldKernel(device), scorer=SupportRows(device, scorer.rows, scorer.weights * trained.contrast)
     )

@@ -14,6 +14,7 @@ from qsift.devices.work import Template, Work
 from qsift.interop.exporting import pauli_sum
 from qsift.kernels.shots import draw_outcomes, row_keys
 from qsift.runtime.distinct import distinct_rows, row_hashes
+from qsift.runtime.errors import InputError
 from qsift.runtime.memory import require_memory
 from qsift.simulate.program import lower
 from qsift.simulate.states import run_program
@@ -172,5 +173,12 @@ class MeasuredObservables:
             _scores(self.readouts, [each.chances(self.probes) for each in self.readouts]), (_PROBE_REPEATS, 1)
         )
         centred = exact - exact.mean(axis=0)
-        slope = np.clip((centred * measured).sum(axis=0) / np.maximum((centred**2).sum(axis=0), 1e-12), 0.02, 1)
-        return (scores - measured.mean(axis=0)) / slope + exact.mean(axis=0)
+        size = np.maximum((centred**2).sum(axis=0), 1e-12)
+        slope = (centred * measured).sum(axis=0) / size
+        error = (measured - slope * centred).std(axis=0) / np.sqrt(size)
+        if (slope < np.maximum(0.02, 3 * error)).any():
+            raise InputError(
+                "the measured scores of known rows do not follow their true ones, so these are noise; "
+                "use more shots, fewer qubits or layers, or a better device"
+            )
+        return (scores - measured.mean(axis=0)) / np.minimum(slope, 1) + exact.mean(axis=0)

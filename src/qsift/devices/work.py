@@ -10,6 +10,7 @@ import numpy as np
 from qsift.circuits.angles import Angle, Constant
 from qsift.circuits.circuit import Circuit
 from qsift.devices.backends import Backend
+from qsift.devices.cost import DeviceError
 from qsift.interop.exporting import qiskit_circuit
 from qsift.runtime.errors import InputError
 from qsift.runtime.fingerprint import fingerprint
@@ -27,7 +28,7 @@ class Template:
         turning = (gate.angle for gate in circuit.gates if gate.qubits and gate.angle)
         self._angles: list[Angle] = [each for each in dict.fromkeys(turning) if not isinstance(each, Constant)]
 
-    @cached_property
+    @property
     def identity(self) -> str:
         unitary = None if self._unitary is None else self._unitary.round(9) + 0
         return fingerprint(self._backend.identity, self.circuit.to_plain(), unitary)
@@ -59,7 +60,7 @@ class Work:
     shots: int
     zeros_only: bool  # whether to count only the outcome of all zeros
 
-    @property
+    @cached_property
     def context(self) -> str:
         """Counts are reused only where all this is the same."""
         return fingerprint(self.template.identity, self.shots, self.zeros_only)
@@ -69,6 +70,8 @@ class Work:
         return 1 if self.zeros_only else 1 << self.template.circuit.n_qubits
 
     def counts(self, result: Any, n_circuits: int) -> np.ndarray:
+        if result is None:
+            raise DeviceError("a job has ended without its result; run the same again")
         bits = result[0].data.meas
         if bits.num_shots != self.shots or bits.size != n_circuits:
             raise InputError(

@@ -7,7 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from qsift.circuits.angles import ZERO, Angle, Constant, Feature, Operation
+import numpy as np
+
+from qsift.circuits.angles import ZERO, Angle, Constant, Feature, Operation, folding
 from qsift.circuits.circuit import FIXED_GATES, MAX_GATES, MAX_NESTING, TURNING_GATES, Circuit, Gate, check_size
 from qsift.circuits.encodings import FixedCircuit
 from qsift.runtime.errors import InputError, TooLargeError, naming
@@ -86,24 +88,38 @@ def _gates(circuit: Any, wires: list[int], plain: dict) -> Iterator[Gate]:
             yield from (Gate("p", qubits, lam), Gate("ry", qubits, theta), Gate("p", qubits, phi))
         elif name == "measure":
             raise InputError("the circuit has a measure, but an encoding is a state; use remove_final_measurements()")
+        elif name == "PauliEvolution" and not _commute(instruction.operation.operator):
+            raise InputError(
+                "the terms of a PauliEvolutionGate do not commute, so gates can only approximate it; "
+                "choose that approximation yourself, with decompose()"
+            )
         elif (definition := None if instruction.is_control_flow() else _definition(instruction.operation)) is None:
-            raise InputError(f"the circuit has the instruction {name!r}, which is not made of unitary gates")
+            raise InputError(f"the circuit has the instruction {name!r}, which Qiskit cannot turn into unitary gates")
         else:
             yield from _gates(definition, list(qubits), plain)
 
 
+def _commute(operator: Any) -> bool:
+    from qiskit.quantum_info import SparsePauliOp
+
+    parts = operator if isinstance(operator, list) else [operator]
+    sums = [each if isinstance(each, SparsePauliOp) else SparsePauliOp.from_sparse_observable(each) for each in parts]
+    paulis = SparsePauliOp.sum(sums).paulis
+    return len(paulis.commutes_with_all(paulis)) == len(paulis)
+
+
 def _definition(operation: Any) -> Any:
-    from qiskit import QuantumCircuit
+    from qiskit import QuantumCircuit, transpile
     from qiskit.exceptions import QiskitError
 
     try:
-        if hasattr(operation, "definition"):
-            return operation.definition
-        holder = QuantumCircuit(operation.num_qubits)  # a Clifford or an annotated gate, which Qiskit must build
+        if (definition := getattr(operation, "definition", None)) is not None or operation.name == "reset":
+            return definition
+        holder = QuantumCircuit(operation.num_qubits)  # a Clifford or a permutation, which Qiskit must build
         holder.append(operation, holder.qubits)
-        built = holder.decompose()
+        built = transpile(holder, basis_gates=["u", "cx"], optimization_level=0, qubits_initially_zero=False)
         return None if built == holder else built
-    except QiskitError:
+    except (QiskitError, TypeError):  # such as a matrix exponential of a parameter
         return None
 
 
@@ -113,9 +129,21 @@ def _angle(value: Any, plain: dict) -> Angle:
         return Constant(float(value))
     text = str(value.subs({each: plain[each] for each in value.parameters}))
     try:
-        return _expression(ast.parse(text, mode="eval").body)
+        angle = _expression(ast.parse(text, mode="eval").body)
     except (SyntaxError, LookupError):
         raise InputError(f"the angle {str(value)[:100]} is not a real expression that qsift supports") from None
+    if not value.is_symbol() and not _agrees(angle, value, plain):  # Qiskit prints a / (-b * c) without its brackets
+        raise InputError(f"Qiskit prints the angle {str(value)[:100]} ambiguously; move its minus signs to the front")
+    return angle
+
+
+def _agrees(angle: Angle, value: Any, plain: dict) -> bool:
+    point = {int(plain[each].name.removeprefix("qsift_")): each for each in value.parameters}
+    values = {index: 0.2 + (0.618 * index + 0.1) % 0.7 for index in point}
+    with np.errstate(all="ignore"):
+        leaf = lambda each: values[each.index] if isinstance(each, Feature) else each.value  # noqa: E731
+        ours = folding(leaf, lambda name, *operands: getattr(np, name)(*operands))(angle)
+    return not np.isfinite(ours) or bool(np.isclose(ours, value.bind_all({point[i]: values[i] for i in point}), 1e-9))
 
 
 def _expression(node: ast.expr) -> Angle:

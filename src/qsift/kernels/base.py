@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from qsift.kernels.operator import KernelOperator
 from qsift.kernels.pairwise import Pairwise, empty_matrix
@@ -73,8 +73,11 @@ class Kernel(BaseEstimator, ABC):
         """The kernel matrix of the training rows."""
         return KernelOperator(self, prepared, np.arange(len(prepared)))
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def differentiate(self, X: Any) -> tuple[np.ndarray, Backward]:
         """The Gram matrix K, and a function from a symmetric W to the gradient of sum(W * K) by `X`."""
+        return self._differentiate(finite_matrix(X))
+
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         raise InputError(f"{self!r} has no gradient, so no encoding can be trained for it")
 
     def __call__(self, X: Any, Y: Any = None) -> np.ndarray:
@@ -105,6 +108,13 @@ class Kernel(BaseEstimator, ABC):
                     out[columns, rows] = out[rows, columns].T
             del held
         return out
+
+
+def fitted_copy(kernel: Any, X: np.ndarray) -> Kernel:
+    """For code that takes a caller's kernel, and must not change it."""
+    if not isinstance(kernel, Kernel):
+        raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {kernel!r}")
+    return clone(kernel).fit(X)
 
 
 @runtime_checkable

@@ -74,7 +74,7 @@ class RBFKernel(_ScaledKernel):
     def pairwise(self) -> Pairwise:
         return Pairwise(GAUSSIAN, self.resolved_gamma())
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         def backward(weights: np.ndarray) -> np.ndarray:
             pulls = weights * gram
             return 4 * self.resolved_gamma() * (pulls @ X - pulls.sum(axis=1)[:, None] * X)
@@ -121,6 +121,6 @@ class PolynomialKernel(_ScaledKernel):
             raise InputError(f"degree is {self.degree}, and the limit is {MAX_DEGREE}")
         return Pairwise(POWER_OF_DOT, float(self.degree))
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         rows, factor = self.prepare(X), 2 * self.degree * self.resolved_gamma()
         return self.compare(rows), lambda weights: factor * (weights * (rows @ rows.T) ** (self.degree - 1)) @ X

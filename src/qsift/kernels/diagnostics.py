@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qsift.kernels.base import Kernel
+from qsift.kernels.base import Kernel, fitted_copy
 from qsift.kernels.classical import RBFKernel
 from qsift.kernels.objectives import centred, misalignment
 from qsift.runtime.checks import encode_labels, finite_matrix, label_vector
@@ -56,9 +56,9 @@ def diagnose(kernel: Kernel, X: Any, y: Any, classical: Kernel | None = None) ->
     rows = sample_rows(X, codes)
     X, codes, unit = X[rows], codes[rows], 1 / max(X[rows].var(axis=0).sum(), 1e-12)
     with serial_blas():
-        gram = kernel(X)
+        gram = fitted_copy(kernel, X)(X)
         spectrum = np.linalg.eigvalsh(centred(gram))[::-1].clip(min=1e-300)
-        rivals = [classical] if classical else [RBFKernel(width * unit) for width in _RIVAL_WIDTHS]
+        rivals = [fitted_copy(classical, X)] if classical else [RBFKernel(width * unit) for width in _RIVAL_WIDTHS]
         root = _function_of(gram, np.sqrt)
         difference = min(_geometric_difference(root, rival(X)) for rival in rivals)
     spectrum /= spectrum.sum()

@@ -151,7 +151,7 @@ class FidelityKernel(Kernel):
             matrix[row_keys(X, 0)[:, None] == row_keys(X if Y is None else Y, 0)] = 1.0
         return matrix
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         states = self.prepare(X)
         overlaps = states @ states.conj().T
         gram = overlaps.real**2 + overlaps.imag**2 if np.iscomplexobj(states) else overlaps**2

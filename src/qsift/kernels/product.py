@@ -42,7 +42,7 @@ class ProductKernel(Kernel):
     def pairwise(self) -> Pairwise:
         return Pairwise(SQUARED_PRODUCT)
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         rows = self.prepare(X)
         gram, cosines, sines = self.compare(rows), rows[:, ::2].copy(), rows[:, 1::2].copy()
         return gram, lambda weights: -2 * self.bandwidth * _sum_tangents(weights * gram, cosines, sines)

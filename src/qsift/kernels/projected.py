@@ -42,7 +42,7 @@ class ProjectedKernel(Kernel):
     def pairwise(self) -> Pairwise:
         return RBFKernel(positive_number("gamma", self.gamma)).pairwise()
 
-    def differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
+    def _differentiate(self, X: np.ndarray) -> tuple[np.ndarray, Backward]:
         gram, by_vectors = RBFKernel(positive_number("gamma", self.gamma)).differentiate(self.prepare(X))
         states = run_program(program_for(self.encoding, X.shape[1]), X)
         return gram, lambda weights: state_gradients(self.encoding, X, pulls_on_states(states, by_vectors(weights)))

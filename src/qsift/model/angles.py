@@ -9,8 +9,10 @@ import numpy as np
 
 from qsift.kernels.base import Kernel
 from qsift.kernels.classical import RBFKernel
+from qsift.kernels.fidelity import FidelityKernel
 from qsift.kernels.objectives import OBJECTIVES
 from qsift.runtime.distinct import distinct_rows
+from qsift.runtime.errors import InputError, TooLargeError
 from qsift.runtime.threads import serial_blas, stop_if_cancelled
 
 _BATCH = 256
@@ -33,10 +35,27 @@ class AngleMap(NamedTuple):
 def sensitivity(kernel: Kernel, n_features: int) -> float:
     """How fast a row's state moves as one feature does, in units of an RY gate's speed."""
     rng, count = np.random.default_rng(0), min(max(n_features, 4), 32)
-    rows = rng.random((count, n_features))
+    rows = rng.uniform(0.05, 0.95, (count, n_features))
     gram = kernel(np.vstack([rows, rows + 1e-3 * np.eye(n_features)[np.resize(rng.permutation(n_features), count)]]))
     squared = (np.trace(gram) - 2 * np.trace(gram, count)) / count
     return max(float(np.sqrt(2 * max(squared, 0))) / 1e-3, 1e-3)
+
+
+def is_defined(kernel: Kernel, rows: np.ndarray) -> bool:
+    """A circuit with an arcsine or a logarithm takes only some features."""
+    try:
+        kernel.prepare(rows)
+    except TooLargeError:
+        raise
+    except InputError:
+        return False
+    return True
+
+
+def check_trainable(kernel: Kernel, n_angles: int) -> None:
+    kernel.width(n_angles)
+    if not is_defined(kernel, np.outer([-7.3, 7.3], np.linspace(1, 2, n_angles))):
+        raise InputError("the circuit is undefined for some features, which training may move it to; use it untrained")
 
 
 @dataclass(frozen=True)
@@ -54,7 +73,9 @@ class Learning:
         rng, count = np.random.default_rng(self.seed), -(-count // self.step) * self.step
         rows = distinct_rows(X, y).first
         X, y = X[rows], y[rows]
-        size = max(32, min(_BATCH, _BATCH_BYTES // 8 // self.kernel.width(count)))
+        check_trainable(self.kernel, count)
+        encoding = getattr(self.kernel, "encoding", None)  # a gradient holds whole states, even if they are projected
+        size = max(32, min(_BATCH, _BATCH_BYTES // 8 // (FidelityKernel(encoding).width(count) if encoding else 1)))
         batches = ((X[batch], y[batch]) for batch in _batches(y, size, rng))
         with serial_blas():
             ranked = self._strongest(X, count, batches)

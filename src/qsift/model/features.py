@@ -89,6 +89,8 @@ class Features:
             curves = _without_repeats([curve for curve in curves if np.ptp(np.r_[curve.ys, curve.if_missing])], raw)
         if not curves:
             raise InputError("every feature column is constant, so there is nothing to learn from")
+        if not recipe.learning and sum(len(curve.xs) > 1 for curve in curves) == recipe.select:
+            curves = [curve for curve in curves if len(curve.xs) > 1]  # a flag for gaps must not displace a column
         count = recipe.select or min(_MOST_ANGLES, round(1.4 * len(curves)))
         if recipe.learning and not recipe.pca:
             numbers = dict.fromkeys(curve.source for curve in curves if columns[curve.source].levels is None)
@@ -98,7 +100,7 @@ class Features:
             rows = enough_rows(y)
             merit = np.array([information(values, y[rows]) for values in cls._of(curves).transform(raw[rows]).T])
             if recipe.weigh and merit.max() > 0:
-                stretches = _LEAST_STRETCH + (1 - _LEAST_STRETCH) * merit / merit.max()
+                stretches = _LEAST_STRETCH + (1 - _LEAST_STRETCH) * (merit / merit.max())
                 curves = [curve.stretched(factor) for curve, factor in zip(curves, stretches, strict=True)]
             curves = [curves[index] for index in np.sort(np.argsort(-merit, kind="stable")[: recipe.select])]
         features = cls._of(curves)

@@ -2,8 +2,10 @@
 
 import codecs
 import logging
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +14,9 @@ import orjson
 from qsift.data.cells import NumberStyle
 from qsift.data.delimited import parse_block
 from qsift.data.follow import Lines
-from qsift.data.names import find_column, tidy_names
+from qsift.data.names import find_column, name_key, tidy_names
 from qsift.data.preamble import Preamble, read_preamble
 from qsift.data.read import Batch, style_for
-from qsift.data.sources import MAX_LINE_BYTES
 from qsift.model.columns import locate
 from qsift.model.drift import WINDOW
 from qsift.model.inputs import Inputs, of_batch, of_records
@@ -26,6 +27,7 @@ from qsift.runtime.errors import InputError
 Numbered = list[tuple[int, bytes]]
 _MOST_BEFORE_HEADER = 50
 _OPEN_FILES = 16
+_HAS_A_NUMBER = re.compile(rb'(?:^|[,;\t|])[" ]*-?[0-9.]+[" ]*(?:[,;\t|]|$)')
 _log = logging.getLogger("qsift")
 
 
@@ -40,19 +42,26 @@ class _Format:
 
 
 class Follower:
-    def __init__(self, live: LiveModel, carried: list[str], alerts_only: bool, n_reasons: int) -> None:
-        self._live, self._carried, self._alerts_only, self._n_reasons = live, carried, alerts_only, n_reasons
+    def __init__(self, path: Path, carried: list[str], alerts_only: bool, n_reasons: int) -> None:
+        self._carried, self._alerts_only, self._n_reasons = carried, alerts_only, n_reasons
+        self._last_good: tuple[_Format, Numbered] | None = None
+        self.live = LiveModel(path, self._check_fit)
         self._keys = tidy_names(["line", "prediction", "score", "reasons", *carried])[4:]
         self._formats: dict[int, _Format] = {}
         self._drifted: list[str] = []
         self.scored = self.alerts = self.malformed = 0
 
+    def _check_fit(self, model: Loaded) -> None:
+        """A new model must be able to read what the old one read last."""
+        if self._last_good:
+            self._inputs(*self._last_good, model)
+
     def score(self, arrived: Lines) -> bytes:
         """A JSON line for each record, or for each alert."""
-        model, lines, before = self._live.current, [], self.scored
+        model, lines, before = self.live.current, [], self.scored
         for number, line in enumerate(arrived.lines, start=arrived.first):
-            if line is None:
-                self._report(number, f"it is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
+            if isinstance(line, str):
+                self._report(number, line)
             elif line.strip():
                 lines.append((number, line.removeprefix(codecs.BOM_UTF8).rstrip(b"\r")))
         form = self._format(arrived.generation)
@@ -64,8 +73,8 @@ class Follower:
     def finish(self) -> None:
         """Refuse a log that ended before any header with the model's columns."""
         for form in self._formats.values():
-            if any(not line.startswith(b"#") for _, line in form.waiting):
-                self._preamble(form.waiting, self._live.current)
+            if not self.scored and any(not line.startswith(b"#") for _, line in form.waiting):
+                self._preamble(form.waiting, self.live.current)
 
     def _format(self, generation: int) -> _Format:
         if generation not in self._formats:  # a rotated file may go on without a header
@@ -79,7 +88,7 @@ class Follower:
         run: Numbered = []
         for number, line in lines:
             known = form.is_json or form.preamble is not None
-            if line.startswith(b"#fields\t") or (number == 1 and known and self._is_new_header(form, line, model)):
+            if line.startswith(b"#fields\t") or (known and self._starts_anew(form, number, line, model)):
                 yield run
                 run, form.is_json, form.preamble, form.waiting, known = [], False, None, [], False
             if not known:
@@ -88,34 +97,41 @@ class Follower:
                 run.append((number, line))
         yield run
 
-    def _is_new_header(self, form: _Format, line: bytes, model: Loaded) -> bool:
-        if line.lstrip().startswith(b"{"):
-            return not form.is_json
-        try:
-            return self._preamble([(1, line)], model).header is not None
-        except InputError:
-            return False
+    def _starts_anew(self, form: _Format, number: int, line: bytes, model: Loaded) -> bool:
+        """Whether a line is JSON after a table, or names columns. The old order of columns must then be forgotten."""
+        if line.startswith(b"{"):
+            return number == 1 and not form.is_json
+        return _names_columns(line, model)
 
     def _await_header(self, form: _Format, number: int, line: bytes, model: Loaded) -> Numbered:
+        """The records that this line sets free."""
         form.waiting.append((number, line))
         if line.lstrip().startswith(b"{"):
             form.is_json, waited, form.waiting = True, form.waiting, []
             return [each for each in waited if not each[1].startswith(b"#")]
-        for lines in ([(number, line)], form.waiting):  # a header, or enough rows to know a layout that has none
-            try:
-                form.preamble = self._preamble(lines, model)
-            except InputError as error:
-                if line.startswith(b"#fields\t") or (lines is form.waiting and len(lines) > _MOST_BEFORE_HEADER):
-                    raise
-                if lines is form.waiting and sum(not each.startswith(b"#") for _, each in lines) == 5:
-                    _log.warning("Still waiting for a header: %s", error)
-            else:
-                form.style, form.waiting = style_for(form.preamble), []
-                return lines[form.preamble.n_lines :]
-        return []
+        lines, is_zeek = form.waiting, line.startswith(b"#fields\t")
+        if is_zeek or _names_columns(line, model):
+            lines = form.waiting = [(number, line)]
+        try:
+            preamble = self._preamble(lines, model)
+            if self.scored and not (preamble.header or is_zeek):
+                raise InputError("it follows a header that does not fit")
+        except InputError as error:
+            n_waiting = sum(not each.startswith(b"#") for _, each in lines)
+            if self.scored:  # the stream has worked, so it goes on, and waits for a header that fits
+                form.waiting = lines[:1]
+                if is_zeek or not line.startswith(b"#"):
+                    self._report(number, str(error)[:300])
+            elif is_zeek or n_waiting > _MOST_BEFORE_HEADER:
+                raise
+            elif n_waiting == 5:
+                _log.warning("Still waiting for a header: %s", error)
+            return []
+        form.preamble, form.style, form.waiting = preamble, style_for(preamble), []
+        return lines[preamble.n_lines :]
 
     def _preamble(self, lines: Numbered, model: Loaded) -> Preamble:
-        preamble = read_preamble(_block(lines).decode())
+        preamble = read_preamble(_block(lines).decode(), quiet=True)
         locate(model.pipeline.columns, preamble.names)
         for name in self._carried:
             find_column(preamble.names, name)
@@ -127,6 +143,7 @@ class Follower:
             return []
         try:
             if (inputs := self._inputs(form, lines, model)) is not None:
+                self._last_good = replace(form), lines[-1:]
                 return self._scored(inputs, [number for number, _ in lines], model)
         except (InputError, orjson.JSONDecodeError) as error:
             if len(lines) == 1:
@@ -145,6 +162,8 @@ class Follower:
 
     def _scored(self, inputs: Inputs, numbers: list[int], model: Loaded) -> list[dict[str, Any]]:
         carried = {key: inputs.column(name) for key, name in zip(self._keys, self._carried, strict=True)}
+        for name in (key for key, values in carried.items() if not self.scored and set(values) == {None}):
+            _log.warning("The first records have no %r.", name)
         scored = model.score(inputs.raw)
         alerts = model.pipeline.is_alert(scored)
         rows = np.flatnonzero(alerts | (not self._alerts_only))
@@ -169,6 +188,16 @@ class Follower:
         if bool(drifted := model.window.drift().drifted) != bool(self._drifted):
             _log.warning("Drifted from the training rows: %s.", ", ".join(map(repr, drifted[:5])) or "nothing any more")
         self._drifted = drifted
+
+
+def _names_columns(line: bytes, model: Loaded) -> bool:
+    if line.startswith(b"#") or _HAS_A_NUMBER.search(line):
+        return False
+    cells = {
+        name_key(cell.strip('" ')[:200]) for cell in re.split(r"[,;\t|]", line[: 1 << 20].decode(errors="replace"))
+    }
+    columns = model.pipeline.columns
+    return sum(name_key(column.name) in cells for column in columns) >= min(2, len(columns))
 
 
 def _block(lines: Numbered) -> bytes:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qsift.data.cells import CellError, text_of
+from qsift.data.cells import text_of
 from qsift.data.names import find_column, match_columns
 from qsift.data.read import Batch
 from qsift.model.columns import raw_matrix
@@ -24,13 +24,7 @@ def of_records(pipeline: Pipeline, records: Sequence[Record]) -> Inputs:
         value = cells_of(records[row], [name], row + 1).get(name)
         return as_text(value) if isinstance(value, list) else value
 
-    def column(name: str) -> list[Any]:
-        values = [cell(row, name) for row in range(len(records))]
-        if records and not any(cells_of(record, [name], 1) for record in records):
-            raise CellError(f"no row has the column {name!r}", None, name)
-        return values
-
-    return Inputs(pipeline.read_records(records), cell, column)
+    return Inputs(pipeline.read_records(records), cell, lambda name: [cell(row, name) for row in range(len(records))])
 
 
 def of_batch(pipeline: Pipeline, batch: Batch) -> Inputs:

@@ -49,8 +49,9 @@ class Loaded:
 class LiveModel:
     """Take `current` once for a piece of work, and it stays the same for all of that."""
 
-    def __init__(self, path: Path, warm: Callable[[Loaded], None] = lambda _: None) -> None:
-        self.path, self._warm = path, warm
+    def __init__(self, path: Path, prepare: Callable[[Loaded], None]) -> None:
+        """`prepare` warms a new model further, or refuses it with an error."""
+        self.path, self._prepare = path, prepare
         self.swaps = self.failed_swaps = 0
         self.trouble: str | None = None  # why the file on disk is not the one in use
         self._stamp = self._look()
@@ -64,7 +65,7 @@ class LiveModel:
         return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
     def _load(self) -> Loaded:
-        self._warm(loaded := Loaded(self.path))
+        self._prepare(loaded := Loaded(self.path))
         return loaded
 
     def refresh(self) -> None:

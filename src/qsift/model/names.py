@@ -18,7 +18,7 @@ from qsift.kernels.classical import PolynomialKernel, RBFKernel
 from qsift.kernels.fidelity import FidelityKernel
 from qsift.kernels.product import ProductKernel
 from qsift.kernels.projected import ProjectedKernel
-from qsift.model.angles import Learning
+from qsift.model.angles import Learning, check_trainable
 from qsift.runtime.checks import whole_number
 from qsift.runtime.errors import InputError
 
@@ -66,6 +66,8 @@ class Model(str):
         model.base, model.projected, model.objective = base, bool(projected), _OBJECTIVES.get((learned or "").lower())
         if (projected and not model.encoding) or (learned and model.family == "trees"):
             raise InputError(f"there is no model {name!r}: only a circuit can be projected, and only a kernel trained")
+        if learned and is_file:
+            check_trainable(model.kernel(), model.capacity or 1)
         return model
 
     @property
@@ -87,7 +89,7 @@ class Model(str):
         if self.objective is None:
             return None
         step = self.encoding.n_qubits if isinstance(self.encoding, QRA) else 1
-        exact = self.capacity if isinstance(self.encoding, FixedCircuit) else None
+        exact = self.capacity if isinstance(self.encoding, FixedCircuit) else None  # whatever `select` asks for
         return Learning(self, self.kernel(1.0), self.objective, exact or step)
 
     def kernel(self, bandwidth: float | None = None) -> Kernel:

@@ -52,8 +52,10 @@ class TrainingPlan:
     device: DeviceKernel | None = None  # for the last fit alone
 
     def __post_init__(self) -> None:
-        if not isinstance(self.model, Model) and not hasattr(self.model, "fit"):
-            raise InputError(f"model must be a name such as 'qra-8', an encoding or a classifier; got {self.model!r}")
+        if not isinstance(self.model, Model) and (isinstance(self.model, Kernel) or not hasattr(self.model, "fit")):
+            raise InputError(
+                f"model must be a name such as 'qra-8', an encoding, or a classifier like KernelSVC; got {self.model!r}"
+            )
         for name in ("bandwidth", "C"):
             if (value := getattr(self, name)) is not None:
                 positive_number(name, value)

@@ -53,4 +53,4 @@ def in_words(found: list[dict[str, Any]]) -> str:
 def ranked_alerts(pipeline: Pipeline, scored: Scored) -> np.ndarray:
     """The rows that are not called benign, the clearest first. Without a benign class, all."""
     rows = np.flatnonzero(pipeline.is_alert(scored))
-    return rows[np.argsort(-_lead(pipeline, scored, scored.predicted)[rows], kind="stable")]
+    return rows[np.lexsort((-_lead(pipeline, scored, scored.predicted)[rows], -scored.score[rows]))]

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
+from qsift.data.cells import CellError
 from qsift.data.names import find_column, listing, match_columns, tidy_names
 from qsift.data.read import Batch, read_batches
 from qsift.model.inputs import of_batch
@@ -71,6 +72,13 @@ def with_absent_keys(batches: Iterable[Batch], wanted: list[str]) -> Iterator[Ba
         for batch in of_one_file:
             absent = set(wanted) - set(match_columns(batch.cells.columns, wanted)) if batch.sparse else set()
             never_seen &= absent
+            if batch.sparse and (present := list(match_columns(batch.cells.columns, wanted).values())):
+                empty = batch.cells.select(
+                    pl.all_horizontal(batch.cells[name].is_null() for name in present)
+                ).to_series()
+                if empty.any():
+                    row = batch.first_row + empty.arg_true()[0]
+                    raise CellError(f"{source}: record {row} has none of the model's columns; remove it", row)
             yield replace(batch, cells=batch.cells.with_columns(pl.lit(None).alias(name) for name in sorted(absent)))
         if never_seen:
             raise InputError(f"{source}: no record has {listing(sorted(never_seen))}, which the model or --id needs")

@@ -51,9 +51,12 @@ def train(
         tuning = tune(plan, screened.columns, kept, class_rows, rng, bar)
         plan = replace(plan, bandwidth=tuning["bandwidth"], C=tuning["C"])
 
+    sizes: list[int] = []
+
     def fit(rows: Rows, device: DeviceKernel | None = None) -> Pipeline:
         bar.update(note=f"fitting {len(rows.y):,} rows")
         features, training = plan.prepare(screened.columns, rows, class_rows)
+        sizes.append(len(training.y))
         profile = Profile.of(screened.columns, rows.raw)
         return Pipeline(
             screened.columns, features, replace(plan, device=device).fit(training), classes, profile, target
@@ -69,8 +72,9 @@ def train(
         pipeline = fit(everything, device)
     return pipeline, {
         "distinct_rows": int(groups.max()) + 1,
-        "fitted_rows": len(y) if plan.max_false_alarms is None else len(kept.y),
+        "fitted_rows": sizes[-1],
         "features": len(pipeline.features),
+        "feature_columns": [pipeline.columns[source].name for source in pipeline.features.sources],
         "not_selected": _not_selected(pipeline) if plan.full_recipe.select or plan.full_recipe.learning else [],
         "tuning": tuning,
         "estimated": plan.shots and _estimated(pipeline.head, plan.shots, device),

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qsift.circuits.encodings import FixedCircuit
 from qsift.data.split import deal_folds, distinct_weights, thinned
 from qsift.metrics.evaluation import Predictions
-from qsift.model.angles import sensitivity
+from qsift.model.angles import is_defined, sensitivity
 from qsift.model.balancing import Balanced, Balancing
 from qsift.model.columns import Column
 from qsift.model.features import Features
@@ -33,7 +34,12 @@ def bandwidth_grid(model: Model, features: Callable[[], np.ndarray]) -> list[flo
     X = features()
     speed = round(sensitivity(model.kernel(1.0), X.shape[1]), 3) if model.encoding else 1
     unit = 1 / np.sqrt(max(X.var(axis=0).sum(), 1e-12)) / speed
-    return [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
+    grid = [float(f"{each * unit:.2g}") for each in _BANDWIDTHS]
+    if not isinstance(model.encoding, FixedCircuit):
+        return grid
+    ends = np.vstack([X.min(axis=0), np.maximum(X.max(axis=0), 1)])
+    defined = [each for each in grid if is_defined(model.kernel(each), ends)]
+    return defined if defined == grid else sorted({*defined, 1.0})
 
 
 def first_places(grid: list[float], wanted: tuple[int, int] = FIRST_PLACES) -> list[int]:

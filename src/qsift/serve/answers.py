@@ -30,6 +30,7 @@ class Wishes:
     n_reasons: int = 0
     ids: tuple[str, ...] = ()
     as_csv: bool = False
+    is_traffic: bool = True  # whether the rows count in the metrics
 
 
 def read_json(model: Loaded, body: bytes) -> Inputs:
@@ -56,7 +57,8 @@ def plain_answer(predictions: list[Any], scores: np.ndarray, **more: Any) -> byt
 def full_answer(model: Loaded, body: bytes, is_json: bool, wishes: Wishes) -> tuple[bytes, Counter]:
     """The answer, and how many rows got each prediction."""
     inputs = read_json(model, body) if is_json else read_text(model, body, wishes.ids)
-    ids, scored = {name: inputs.column(name) for name in wishes.ids}, model.score(inputs.raw)
+    ids = {name: inputs.column(name) for name in wishes.ids}
+    scored = model.score(inputs.raw) if wishes.is_traffic else model.pipeline.score(inputs.raw)
     predictions, more = [model.labels[each] for each in scored.predicted.tolist()], dict[str, Any]()
     if wishes.as_csv:
         names = tidy_names(["prediction", "score", *ids])[2:]

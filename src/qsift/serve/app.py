@@ -47,7 +47,7 @@ def make_app(live: LiveModel, rules: Rules) -> Gate:
             return Refusal(413 if isinstance(error, TooLargeError) else 422, str(error), **place).response()
         except Refusal as refusal:
             return refusal.response()
-        tally.predictions.update(predictions)
+        tally.predictions.update(predictions if wishes.is_traffic else ())
         return Response(content, media_type="text/csv" if wishes.as_csv else _JSON)
 
     # A plain route: the body's schema changes with the model, and FastAPI's own checking would triple the time.
@@ -105,4 +105,9 @@ def _wishes(request: Request) -> Wishes:
     count = request.query_params.get("reasons", "0")
     if count not in map(str, range(MOST_REASONS + 1)):
         raise InputError(f"reasons must be a whole number from 0 to {MOST_REASONS}")
-    return Wishes(int(count), tuple(dict.fromkeys(request.query_params.getlist("id"))), as_csv)
+    return Wishes(
+        int(count),
+        tuple(dict.fromkeys(request.query_params.getlist("id"))),
+        as_csv,
+        "trial" not in request.query_params,
+    )

@@ -67,6 +67,7 @@ def openapi(model: Loaded, rules: Rules) -> dict[str, Any]:
         "summary": "Score rows",
         "parameters": [
             {"name": "reasons", "in": "query", "schema": {"type": "integer", "minimum": 0, "maximum": MOST_REASONS}},
+            {"name": "trial", "in": "query", "schema": text, "description": "Keep these rows out of the metrics"},
             {"name": "id", "in": "query", "schema": _array(text, "Columns to copy to the answer")},
         ],
         "requestBody": {"required": True, "content": {"application/json": rows, "text/csv": {"schema": text}}},

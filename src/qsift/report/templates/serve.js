@@ -63,7 +63,7 @@ async function showModel() {
 
 function post(parameters, accept) {
   const ids = part("ids").value.split(",").map((name) => name.trim()).filter(Boolean);
-  const query = new URLSearchParams([...parameters, ...ids.map((name) => ["id", name])]);
+  const query = new URLSearchParams([["trial", "1"], ...parameters, ...ids.map((name) => ["id", name])]);
   return ask(`predict?${query}`, { method: "POST", body: file, headers: { "content-type": "text/csv", accept } });
 }
 

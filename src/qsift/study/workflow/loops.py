@@ -100,7 +100,10 @@ class _Loop:
         return tuned, {model: len(by_place) for model, by_place in found.items()}
 
     def _at(self, setting: Setting, place: int) -> Setting:
-        return setting if family(setting.model) == "trees" else replace(setting, bandwidth=self.grid(setting)[place])
+        if family(setting.model) == "trees":
+            return setting
+        grid = self.grid(setting)
+        return replace(setting, bandwidth=grid[min(place, len(grid) - 1)])
 
     def _widen(self, leaders: list[Judged], hints: list[Setting]) -> list[Judged]:
         axes: dict[str, Callable[[Setting], list[Setting]]] = {
