@@ -18,7 +18,7 @@ from qsift import QRA, Detector, FidelityKernel, KernelHerding, NearMiss3, Study
 
 SIZES = (1, 1000, 100_000, 1_000_000)
 SHAPES = ((5, 2), (5, 20), (200, 2), (200, 20))
-PATIENCE = float(os.environ.get("QSIFT_SURVEY_SECONDS", 20))
+PATIENCE = float(os.environ.get("QSIFT_SURVEY_SECONDS", 15))
 _ROWS_A_REQUEST = 10_000
 
 

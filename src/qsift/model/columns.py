@@ -16,7 +16,7 @@ from qsift.data.names import listing, match_columns, tidy_names
 from qsift.runtime.errors import InputError
 from qsift.runtime.jit import compiled
 from qsift.runtime.memory import require_memory
-from qsift.runtime.threads import parallel_map
+from qsift.runtime.threads import map_tiles, parallel_map
 
 UNSEEN = -1
 
@@ -92,15 +92,15 @@ def raw_matrix(
 
 def rounded_rows(by_column: np.ndarray) -> np.ndarray:
     out = np.empty(by_column.shape[::-1])
-    _transpose_rounded(by_column, out)
+    map_tiles(lambda start, stop: _transpose_rounded(by_column, out, start, stop), len(out), 1 << 14)
     return out
 
 
 @compiled
-def _transpose_rounded(by_column: np.ndarray, out: np.ndarray) -> None:
-    for top in range(0, len(out), 128):  # a stretch of each column at a time, which the prefetcher can follow
+def _transpose_rounded(by_column: np.ndarray, out: np.ndarray, start: int, stop: int) -> None:
+    for top in range(start, stop, 32):  # a stretch of each column at a time, which the prefetcher can follow
         for column in range(out.shape[1]):
-            for row in range(top, min(top + 128, len(out))):
+            for row in range(top, min(top + 32, stop)):
                 value = by_column[column, row]
                 out[row, column] = np.float32(value) if 1e-37 < abs(value) < 1e38 else value
 

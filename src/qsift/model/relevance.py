@@ -5,6 +5,7 @@ from scipy.special import xlogy
 
 from qsift.metrics.scores import ratio
 from qsift.model.columns import Column
+from qsift.runtime.jit import compiled
 
 _RARE = 5  # a level with fewer rows says little, and its class mix would only echo its own labels
 _BINS = 32
@@ -65,11 +66,18 @@ def binned(values: np.ndarray, edges: np.ndarray | None = None) -> np.ndarray:
     if edges is None:
         ordered = np.sort(values[~np.isnan(values)])
         edges = np.unique(ordered[np.arange(_BINS) * len(ordered) // _BINS]) if len(ordered) else ordered
-    return np.where(
-        np.isnan(values),
-        0,
-        1 + np.searchsorted(edges, values, "left") + np.searchsorted(edges, values, "right"),
-    )
+    return _bins(np.ascontiguousarray(values), edges)
+
+
+@compiled
+def _bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    slots = np.empty(len(values), np.int64)
+    for row in range(len(values)):
+        value, slot = values[row], 1
+        for edge in edges:  # so few that counting them in vector code beats a search
+            slot += (edge < value) + (edge <= value)
+        slots[row] = slot if value == value else 0
+    return slots
 
 
 def information(values: np.ndarray, y: np.ndarray) -> float:

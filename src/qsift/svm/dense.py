@@ -24,7 +24,7 @@ def solve_dense(gram: np.ndarray, point: DualPoint, tol: float, max_steps: int) 
     Pairwise steps find out which rows leave their bounds, and Newton steps settle those rows.
     They take turns, with about equal time for each.
     """
-    arrays = point.lower, point.upper, point.alpha, point.residual
+    arrays = point.arrays
     n, steps, newton_work = len(point), 0, 0
     while steps < max_steps:
         stop_if_cancelled()

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qsift.runtime.jit import compiled
+
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -40,24 +42,21 @@ class DualPoint:
         """Which coefficients lie strictly between their bounds."""
         return (self.lower < self.alpha) & (self.alpha < self.upper)
 
-    def extremes(self) -> tuple[float, float]:
-        """The largest residual among coefficients that can rise, and the smallest among those that can fall."""
-        highest = np.where(self.alpha < self.upper, self.residual, -np.inf).max()
-        return float(highest), float(np.where(self.alpha > self.lower, self.residual, np.inf).min())
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self.lower, self.upper, self.alpha, self.residual
 
     def violation(self) -> float:
         """How far the optimality conditions are from holding: the quantity that LIBSVM compares with `tol`."""
-        highest, lowest = self.extremes()
-        return max(0.0, highest - lowest)
+        return _survey(*self.arrays)[0]
 
     def resolution(self) -> float:
         """The violation below which rounding in the residual hides all progress."""
-        return _EPSILON * (float(np.abs(self.alpha).sum()) + 64)
+        return _EPSILON * (_total(self.alpha) + 64)
 
     def intercept(self) -> float:
         """The mean residual of the free rows or, with none, the middle of the range that is optimal."""
-        free = self.residual[self.free()]
-        return float(free.mean()) if len(free) else sum(self.extremes()) / 2
+        return _survey(*self.arrays)[1]
 
     def objective(self, y: np.ndarray) -> float:
         """The dual objective."""
@@ -65,11 +64,46 @@ class DualPoint:
 
     def duality_gap(self) -> float:
         """The primal objective less the dual one, summed row by row so that nothing cancels."""
-        excess = self.residual - self.intercept()
-        return float(excess @ (np.where(excess > 0, self.upper, self.lower) - self.alpha))
+        return _gap(*self.arrays, self.intercept())
 
     def snap_to_bounds(self) -> None:
         """Clear rounding dust, which would pass for a free row and pin the intercept to it."""
-        dust = np.minimum(4 * _EPSILON * np.abs(self.alpha).sum(), 1e-9 * (self.upper - self.lower))
-        for bound in (self.lower, self.upper):
-            np.copyto(self.alpha, bound, where=np.abs(self.alpha - bound) <= dust)
+        _snap(self.lower, self.upper, self.alpha, 4 * _EPSILON * _total(self.alpha))
+
+
+# Many classes make thousands of small problems, on which NumPy's calls would cost more than the solving.
+@compiled
+def _survey(lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, residual: np.ndarray) -> tuple[float, float]:
+    highest, lowest, free_sum, n_free = -np.inf, np.inf, 0.0, 0
+    for row in range(len(alpha)):
+        can_rise, can_fall = alpha[row] < upper[row], alpha[row] > lower[row]
+        highest = max(highest, residual[row] if can_rise else -np.inf)
+        lowest = min(lowest, residual[row] if can_fall else np.inf)
+        free_sum += residual[row] if can_rise & can_fall else 0.0
+        n_free += can_rise & can_fall
+    return max(0.0, highest - lowest), free_sum / n_free if n_free else (highest + lowest) / 2
+
+
+@compiled
+def _total(alpha: np.ndarray) -> float:
+    total = 0.0
+    for value in alpha:
+        total += abs(value)
+    return total
+
+
+@compiled
+def _gap(lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, residual: np.ndarray, intercept: float) -> float:
+    gap = 0.0
+    for row in range(len(alpha)):
+        excess = residual[row] - intercept
+        gap += excess * ((upper[row] if excess > 0 else lower[row]) - alpha[row])
+    return gap
+
+
+@compiled
+def _snap(lower: np.ndarray, upper: np.ndarray, alpha: np.ndarray, most: float) -> None:
+    for row in range(len(alpha)):
+        dust = min(most, 1e-9 * (upper[row] - lower[row]))
+        for bound in (lower[row], upper[row]):
+            alpha[row] = bound if abs(alpha[row] - bound) <= dust else alpha[row]

@@ -9,6 +9,7 @@ import numpy as np
 from qsift.kernels.base import Kernel, Scorer
 from qsift.kernels.held import HeldKernel
 from qsift.kernels.operator import block_rows
+from qsift.runtime.jit import compiled
 from qsift.runtime.threads import map_tiles
 
 
@@ -61,11 +62,7 @@ class Machine:
 
         Unlike a count of votes it is continuous, and a narrow defeat costs less than a rout.
         """
-        losses = np.zeros((self.n_classes, len(decisions)))
-        for column, (first, second) in zip(decisions.T.copy(), combinations(range(self.n_classes), 2), strict=True):
-            losses[first] += np.maximum(0, 1 - column)
-            losses[second] += np.maximum(0, 1 + column)
-        return 1 - losses.T / (self.n_classes - 1)
+        return _closeness(np.ascontiguousarray(decisions), self.n_classes)
 
     def decode(self, decisions: np.ndarray) -> np.ndarray:
         """Class scores from the decisions of all pairs."""
@@ -74,3 +71,17 @@ class Machine:
     def class_scores(self, rows: np.ndarray) -> np.ndarray:
         """A score for each row and class; the highest wins."""
         return self.apply(rows, self.decode)
+
+
+@compiled
+def _closeness(decisions: np.ndarray, n_classes: int) -> np.ndarray:
+    out = np.zeros((len(decisions), n_classes))
+    for row in range(len(decisions)):
+        losses, pair = out[row], 0
+        for first in range(n_classes):
+            for second in range(first + 1, n_classes):
+                losses[first] += max(0.0, 1 - decisions[row, pair])
+                losses[second] += max(0.0, 1 + decisions[row, pair])
+                pair += 1
+            losses[first] = 1 - losses[first] / (n_classes - 1)
+    return out

@@ -66,15 +66,15 @@ def hold_contest(
     runs = search.settings.runs
 
     def bouts(setting: Setting, few: int | None) -> list[Bout]:
-        if few:
-            return [Bout(setting, draw=draw) for draw in range(2 * runs)]
-        return [Bout(setting), *(Bout(setting, Part("half", run)) for run in range(runs))]
+        if few:  # each on its own half, because learned features vary with the rows too
+            return [Bout(setting, Part("half", runs + draw)) for draw in range(2 * runs)]
+        return [Bout(setting), *(Bout(setting, Part("half", run), with_blocks=False) for run in range(runs))]
 
     sides = {match: [bouts(side, match.few) for side in (match.quantum, match.rival)] for match in planned}
     wanted = [*map(Bout, entries), *(bout for pair in sides.values() for side in pair for bout in side)]
     outcomes = search.runner.run(exam, wanted, _STAGE)
     for bout, outcome in outcomes.items():
-        run = f"half {bout.part.number + 1}" if bout.part.kind == "half" else f"draw {bout.draw + 1}"
+        run = f"half {bout.part.number + 1}" if bout.part.kind == "half" else "all"
         search.record.add(_STAGE, bout.setting, "test", run, outcome["scores"], outcome)
     verdicts = []
     for match, pair in sides.items():

@@ -54,6 +54,7 @@ class Bout:
     setting: Setting
     part: Part = WHOLE
     draw: int = 0  # models with the same number get the same random sample
+    with_blocks: bool = True
 
     def effort(self, exam: Exam) -> float:
         return _effort(self.setting, exam.pool)
@@ -64,7 +65,7 @@ class Bout:
         features, _, training = pool.prepared(plan, self.part)
         (class_scores,) = plan.class_scores(training, features.transform(exam.raw), [plan.C or 1], len(pool.class_rows))
         predictions = pool.predictions(exam.y, class_scores, exam.weights)
-        blocks = range(0) if self.part.kind == "half" else np.unique(exam.blocks).tolist()
+        blocks = np.unique(exam.blocks).tolist() if self.with_blocks else []
         return {
             "train_rows": len(training.y),
             "scores": pool.scores(predictions),
