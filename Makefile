@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint format bench
+.PHONY: demo test lint format bench docs
 
 demo: $(VENV)/.core
 	$(BIN)/qsift demo --out demo
@@ -21,6 +21,9 @@ lint: $(VENV)/.dev
 format: $(VENV)/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+docs: $(VENV)/.dev
+	$(BIN)/typer qsift.cli utils docs --name qsift --title Commands --output docs/commands.md
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -242,3 +242,9 @@ def test_layouts_invent_no_labels(flows):
         Target.of(cic.columns, None).labels(cic)
     with pytest.raises(InputError, match="row of totals"):
         quick().fit(flows.with_columns(flows["label"].clone().scatter(1499, 1020)))
+
+
+def test_a_flag_may_arrive_as_zero_and_one():
+    table = pl.DataFrame({"x": np.random.default_rng(0).random(200), "flag": np.arange(200) % 3 == 0})
+    detector = quick().fit(table, (table["x"] + table["flag"] > 1.2).to_numpy())
+    assert detector.score_table(table.cast({"flag": pl.Int8})).equals(detector.score_table(table))

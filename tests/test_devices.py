@@ -3,9 +3,11 @@
 import copy
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -209,6 +211,13 @@ def test_results_of_another_backend_circuit_or_shot_count_are_never_reused(tmp_p
     for change in changes:
         with pytest.raises(OverBudgetError):
             kernel(max_executions=0, **change)(X[:4])
+
+
+@pytest.mark.parametrize("path", sorted(Path(__file__).parent.glob("fixtures/ledger-*.sqlite")), ids=lambda p: p.name)
+def test_ledgers_of_every_format_version_are_still_reused(path, tmp_path):
+    kernel = DeviceKernel(QRA(2, bandwidth=0.5), paid_device(), 4096, shutil.copy(path, tmp_path), max_executions=0)
+    rows = np.arange(12.0).reshape(3, 4) / 4
+    np.testing.assert_allclose(kernel(rows), FidelityKernel(kernel.encoding)(rows), atol=0.03)
 
 
 def test_a_dry_run_is_never_used(tmp_path, monkeypatch):

@@ -10,8 +10,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import typer
 
+import qsift as package
 from benchmarks.load import running
+from qsift.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -57,3 +60,12 @@ def follows(command):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_references_name_every_option_and_public_name():
+    commands, python = ((ROOT / f"docs/{name}.md").read_text(encoding="utf-8") for name in ("commands", "python"))
+    for name, command in typer.main.get_command(app).commands.items():
+        section = commands.partition(f"## `qsift {name}`")[2].partition("\n## ")[0]
+        options = [option for each in command.params for option in each.opts if option.startswith("--")]
+        assert [option for option in options if option not in section] == [], "run make docs"
+    assert [name for name in package.__all__ if f"`{name}" not in python] == []

@@ -1,9 +1,11 @@
 """Sending what the ledger lacks, within a budget, and collecting it."""
 
 import logging
+import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -61,7 +63,7 @@ class Connection:
 
     def __init__(self, given: Any, ledger: PathLike | None) -> None:
         self._given, self._path = given, None if ledger is None else Path(ledger).expanduser().absolute()
-        self._lock, self._memory = threading.Lock(), ExitStack()
+        self._lock = threading.Lock()
         self._templates: dict[Circuit, Template] = {}
         self._timed_out: dict[str, Any] = {}  # by tag: paid jobs that no service could hand back
         self.spent = 0
@@ -75,7 +77,10 @@ class Connection:
 
     @cached_property
     def _in_memory(self) -> Ledger:
-        return Ledger(self._memory.enter_context(open_database(None, FORMAT)))
+        database = sqlite3.connect(":memory:", check_same_thread=False)
+        database.execute(FORMAT.tables)
+        weakref.finalize(self, database.close)
+        return Ledger(database)
 
     @contextmanager
     def _ledger(self, terms: Terms) -> Iterator[Ledger]:

@@ -31,7 +31,9 @@ class Column:
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels or ())}
+        codes = {level: code for code, level in enumerate(self.levels or ())}
+        is_flag = codes.keys() <= {"", "f", "t"}  # which another tool may write as 0 and 1
+        return codes | {digit: codes[word] for digit, word in (("0", "f"), ("1", "t")) if is_flag and word in codes}
 
     def read(self, cells: pl.Series, style: NumberStyle | None, first_row: int) -> np.ndarray:
         """Numbers with NaN where one is missing, or codes with `UNSEEN` for a new level."""

@@ -141,6 +141,8 @@ def _diagnostics(summary: Summary, figure: Figure) -> None:
         spectra.loglog(range(1, each["rows"] + 1), each["spectrum"], label=shortened(model), **look)
         points = [[point[key] for point in each["concentration"]] for key in ("qubits", "spread")]
         spreads.plot(*points, marker=marker, **look)
+    for axis in (spectra.xaxis, spectra.yaxis):  # the usual labels are mathematics, which the style turns off
+        axis.set(major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_locator=NullLocator())
     spectra.set(xlabel="Rank", ylabel="Share of the variance", ylim=(1e-8, 1))
     spreads.set(xlabel="Qubits", ylabel="Spread of the entries", ylim=(0, None), xticks=range(2, 13, 2))
     figure.legend(loc="outside lower center", ncols=4)

@@ -92,10 +92,8 @@ class _Loop:
                 pending[model] = [] if family(model) == "trees" else next_places(self.grid(starts[model]), merits)
         for model, best in tuned.items():
             if best.setting.tuning:
-                reason = (
-                    f"{best.merit:.4f} on validation rows: the smoothest setting near the best of "
-                    f"{len(found[model])} bandwidths tried"
-                )
+                tried = "on its learned angles" if Model.of(model).objective else f"of {len(found[model])} bandwidths"
+                reason = f"{best.merit:.4f} on validation rows: the smoothest setting near the best {tried}"
                 self._decide(f"Tune {model} to {best.setting.tuning}", reason)
         return tuned, {model: len(by_place) for model, by_place in found.items()}
 
