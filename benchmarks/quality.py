@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks import data
 from benchmarks.harness import line, spell, table
 from qsift import Detector, Study, read_table
+from qsift.metrics.paired import Noise
 from qsift.runtime.progress import progress
 from qsift.study.runner import Runner
 from qsift.study.store import open_store
@@ -59,7 +60,9 @@ def samplers():
                     for judged in search.judge("", wanted).values()
                 ]
                 sides = [list(search.runner.run(split.exam, side).values()) for side in bouts]
-                gap = 100 * np.array(difference(*sides, split.exam, True, 0.05))
+                gap = 100 * np.array(
+                    difference(*sides, split.exam, lambda gaps: (gaps.mean(), Noise.of_mean(gaps)), 0.05)
+                )
                 means = (np.mean([each["scores"]["balanced_accuracy"] for each in side]) for side in sides)
                 cells = (f"{mean:.3f} at {size}" for mean, size in zip(means, (ours, theirs), strict=True))
                 line(name, *cells, "{:+.1f} ({:+.1f} to {:+.1f})".format(*gap))

@@ -23,7 +23,7 @@ for name, work in {
     "qubits": lambda: statevectors(QRA(31), X),
     "memory for states": lambda: statevectors(QRA(26), X[:1]),
     "memory for a matrix": lambda: RBFKernel(1.0)(np.zeros((50_000, 1))),
-    "memory for training": lambda: KernelSVC(FidelityKernel(QRA(13))).fit(np.arange(1e5)[:, None], np.arange(10**5) % 2),
+    "memory for training": lambda: KernelSVC(FidelityKernel(QRA(13))).fit(np.c_[:1e5], np.r_[:10**5] % 2),
     "features of a circuit": lambda: ZZEncoding().circuit(10**6),
     "gates": lambda: QRA(2, 10**9).circuit(4),
     "shots": lambda: FidelityKernel(QRA(2), 10**9)(X[:2]),

@@ -1,5 +1,6 @@
 """The verdicts: settings that validation chose meet on the test rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from qsift.study.workflow.trials import Bout
 ALPHA = 0.05
 FEW_ROWS = 50
 NO_DIFFERENCE = "no difference detectable"
+_DRAWS = 4  # samples of few rows from each half
 _STAGE = "contest"
 
 
@@ -66,20 +68,20 @@ def hold_contest(
     runs = search.settings.runs
 
     def bouts(setting: Setting, few: int | None) -> list[Bout]:
-        if few:  # each on its own half, because learned features vary with the rows too
-            return [Bout(setting, Part("half", runs + draw)) for draw in range(2 * runs)]
+        if few:
+            return [Bout(setting, Part("half", run), draw, not draw) for run in range(runs) for draw in range(_DRAWS)]
         return [Bout(setting), *(Bout(setting, Part("half", run), with_blocks=False) for run in range(runs))]
 
     sides = {match: [bouts(side, match.few) for side in (match.quantum, match.rival)] for match in planned}
     wanted = [*map(Bout, entries), *(bout for pair in sides.values() for side in pair for bout in side)]
     outcomes = search.runner.run(exam, wanted, _STAGE)
     for bout, outcome in outcomes.items():
-        run = f"half {bout.part.number + 1}" if bout.part.kind == "half" else "all"
+        run = f"half {bout.part.number + 1}, draw {bout.draw + 1}" if bout.part.kind == "half" else "all"
         search.record.add(_STAGE, bout.setting, "test", run, outcome["scores"], outcome)
     verdicts = []
     for match, pair in sides.items():
         ours, theirs = ([outcomes[bout] for bout in side] for side in pair)
-        gap = difference(ours, theirs, exam, bool(match.few), ALPHA / len(planned))
+        gap = difference(ours, theirs, exam, _over_samples if match.few else _of_the_whole, ALPHA / len(planned))
         score = np.mean([each["scores"][exam.metric] for each in (ours if match.few else ours[:1])])
         verdicts.append(
             {
@@ -96,20 +98,26 @@ def hold_contest(
     return verdicts, [outcomes[Bout(each)]["scores"] for each in entries]
 
 
-def difference(ours: list[Outcome], theirs: list[Outcome], exam: Exam, sampled: bool, alpha: float) -> Estimate:
-    """The paired difference in a score, with the error from the training sample and from the test rows.
+# A half strays from the whole about as far as the whole does from its population, so the scatter between halves
+# is the error of the training rows, and of the features that were learned from them.
+def _of_the_whole(gaps: np.ndarray) -> tuple[float, Noise]:
+    return float(gaps[0]), Noise.of_one_run(gaps[1:])
 
-    With `sampled` training sets it is the mean over them. Otherwise it is that of the first outcomes, and the
-    rest are from random halves: a half strays from the whole about as far as the whole does from its population.
-    """
+
+def _over_samples(gaps: np.ndarray) -> tuple[float, Noise]:
+    return float(gaps.mean()), Noise.of_one_run(gaps.reshape(-1, _DRAWS).mean(axis=1))
+
+
+def difference(
+    ours: list[Outcome], theirs: list[Outcome], exam: Exam, over_runs: Callable[..., tuple[float, Noise]], alpha: float
+) -> Estimate:
+    """The paired difference in a score, with the error from the training rows and from the test rows."""
     pairs, metric = list(zip(ours, theirs, strict=True)), exam.metric
     gaps = np.array([a["scores"][metric] - b["scores"][metric] for a, b in pairs])
-    counted = pairs if sampled else pairs[:1]
-    replicates = np.mean([np.subtract(a["replicates"], b["replicates"]) for a, b in counted], axis=0)
-    value = float(gaps[: len(counted)].mean())
+    replicates = np.mean([np.subtract(a["replicates"], b["replicates"]) for a, b in pairs if a["replicates"]], axis=0)
+    value, training = over_runs(gaps)
     if len(replicates) < 2 or not np.isfinite([*gaps, *replicates]).all():
         return Estimate(value, np.nan, np.nan)
-    training = Noise.of_mean(gaps) if sampled else Noise.of_one_run(gaps[1:])
     _, low, high = interval(value, [training, Noise.of_jackknife(replicates)], alpha)
     # Agreement on every row of a small class proves little: this much disagreement could have gone unseen.
     sizes = np.unique(exam.y, return_counts=True)[1]
