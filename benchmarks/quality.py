@@ -14,7 +14,7 @@ from qsift.study.store import open_store
 from qsift.study.workflow.contest import difference
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.search import Record, Search
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 from qsift.study.workflow.trials import Bout
 
@@ -47,12 +47,17 @@ def trained_encodings():
             line(name, f"`{model}`", *shown, spell(seconds))
 
 
+def over_draws(gaps):
+    """The samples vary, and the training file is taken as given."""
+    return gaps.mean(), Noise(gaps.var(ddof=1) / len(gaps), len(gaps) - 1)
+
+
 def samplers():
     table("Herding against random sampling, `qra-8`", ("Data", "Herding", "Random", "Difference, points"))
     for name, settings, split in data_sets():
         with progress("", show=False) as bar, open_store(None) as store:
             search = Search(split.pool, settings, Runner(store, bar), Record())
-            start = Setting("qra-8", bandwidth=split.pool.bandwidths(Setting("qra-8").plan(0))[2])
+            start = Candidate("qra-8", bandwidth=split.pool.bandwidths(Candidate("qra-8").plan(0))[2])
             for ours, theirs in ((50, 50), (100, 100), (25, 50), (50, 100)):
                 wanted = [sampled(start, "herding", ours), sampled(start, "random", theirs)]
                 bouts = [
@@ -61,7 +66,7 @@ def samplers():
                 ]
                 sides = [list(search.runner.run(split.exam, side).values()) for side in bouts]
                 gap = 100 * np.array(
-                    difference(*sides, split.exam, lambda gaps: (gaps.mean(), Noise.of_mean(gaps)), 0.05)
+                    difference(*sides, split.exam, over_draws, 0.05)
                 )
                 means = (np.mean([each["scores"]["balanced_accuracy"] for each in side]) for side in sides)
                 cells = (f"{mean:.3f} at {size}" for mean, size in zip(means, (ours, theirs), strict=True))

@@ -19,7 +19,7 @@ from qsift.study.runner import Runner
 from qsift.study.store import open_store
 from qsift.study.workflow.material import Part
 from qsift.study.workflow.partition import partition
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.trials import Validation
 
@@ -50,7 +50,7 @@ def search():
     table("A search over C, bandwidth and sample size")
     sample, settings = read_table(data.SAMPLE), Settings.checked({"folds": 1})
     trials = [
-        Validation(Setting("qra-8-4", balance="random", per_class=size, bandwidth=bandwidth), CS, 0)
+        Validation(Candidate("qra-8-4", balance="random", per_class=size, bandwidth=bandwidth), CS, 0)
         for size in SIZES
         for bandwidth in BANDWIDTHS
     ]

@@ -1,15 +1,18 @@
 """A study on a real Dask scheduler and workers, on loopback."""
 
 import socket
+import subprocess
+import sys
 import threading
 import time
 
+import pytest
 from distributed import Client
 from qiskit import qasm3
 from qiskit.circuit.library import zz_feature_map
 
 from benchmarks.load import cluster
-from qsift import Study, StudyResult
+from qsift import InputError, Study, StudyResult
 from qsift.study import cluster as driver
 
 OPTIONS = {"classical": ["rbf", "boosting"], "quantum": ["qra-3", "mine.qasm"], "quick": True, "budget": 3}
@@ -41,6 +44,31 @@ def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift
     expected = StudyResult.load("local").results.drop("seconds")
     assert all(StudyResult.load(out).results.drop("seconds").equals(expected) for out in ("two", "killed"))
     assert not list(elsewhere.iterdir())
+
+
+def test_a_killed_study_leaves_no_rows_and_one_without_workers_says_so(flows, tmp_path, monkeypatch):
+    flows.write_csv(tmp_path / "flows.csv")
+    with cluster(1, tmp_path) as (address, workers), Client(address, set_as_default=False) as client:
+
+        def held():
+            return client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.worker_plugins))
+
+        def wait_until(wanted):
+            deadline = time.monotonic() + 60
+            while any("qsift" in name for name in held()) != wanted:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+
+        command = [sys.executable, "-m", "qsift", "study", "flows.csv", "--scheduler", address]
+        with subprocess.Popen(command, cwd=tmp_path) as study:
+            wait_until(True)
+            study.kill()
+        wait_until(False)
+        monkeypatch.setattr(driver, "_CONNECT_SECONDS", 1)
+        monkeypatch.setattr(driver, "_WORKER_SECONDS", 1)
+        threading.Thread(target=lambda: (wait_until(True), workers[0].kill()), daemon=True).start()
+        with pytest.raises(InputError, match="no worker came"):
+            Study(flows).run(scheduler=client)
 
 
 def test_an_unreachable_scheduler_is_named(qsift, flows, tmp_path, monkeypatch):

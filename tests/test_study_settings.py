@@ -37,6 +37,7 @@ def test_a_settings_file_of_the_users_is_never_replaced(flows, tmp_path):
     Study.from_file(tmp_path / "study.toml").run()
     assert (tmp_path / "study.toml").read_text() == own
     assert Study.from_file(tmp_path / "study.resolved.toml").run().computed == 0
+    assert Study.from_file(tmp_path / "study.resolved.toml", quick=True).settings.budget == 6
     edited = (tmp_path / "study.resolved.toml").read_text() + "# mine\n"
     (tmp_path / "study.toml").write_text(edited)
     Study.from_file(tmp_path / "study.toml").run()

@@ -15,7 +15,7 @@ from qsift.study.store import open_store
 from qsift.study.workflow.contest import Match, hold_contest
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.search import Record, Search
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.settings import Settings
 
 
@@ -32,7 +32,7 @@ class NearestMean(ClassifierMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class HalfBlind(Setting):
+class HalfBlind(Candidate):
     """One side sees the even columns and the other the odd ones, so they are equal if those columns are."""
 
     def detector(self, seed, **others):

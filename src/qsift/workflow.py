@@ -25,7 +25,7 @@ from qsift.study.runner import Execute, Runner, on_threads
 from qsift.study.store import open_store
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.run import FORMAT, VERSION, run_study
-from qsift.study.workflow.settings import Settings, is_users, read_settings
+from qsift.study.workflow.settings import QUICK, Settings, is_users, read_settings
 
 _SIDES = ("classical", "quantum")
 
@@ -125,7 +125,10 @@ class Study:
     @classmethod
     def from_file(cls, path: PathLike, **overrides: Any) -> Self:
         """The study of a `study.toml`."""
-        return cls(**read_settings(Path(path)) | {key: value for key, value in overrides.items() if value is not None})
+        given = read_settings(Path(path))
+        if overrides.get("quick"):  # a resolved file spells out every key, which would leave it nothing to change
+            given = {key: value for key, value in given.items() if key not in QUICK}
+        return cls(**given | {key: value for key, value in overrides.items() if value is not None})
 
     def run(self, verbose: bool | None = None, synthetic: bool = False, scheduler: Any = None) -> StudyResult:
         """Run the study, or what is left of it.

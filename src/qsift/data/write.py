@@ -37,7 +37,7 @@ def write_batches(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
             if kind in ("jsonl", "ndjson", "json"):
                 stream.write(batch.write_ndjson().encode())
             else:
-                text = inert(batch).write_csv(include_header=not index, separator="\t" if kind == "tsv" else ",")
+                text = without_formulas(batch).write_csv(include_header=not index, separator="\t" if kind == "tsv" else ",")
                 stream.write(text.encode())
         stream.flush()
 
@@ -51,7 +51,7 @@ def _write_parquet(batches: Iterable[pl.DataFrame], stream: IO[bytes]) -> None:
         pl.concat(parts, how="vertical_relaxed").sink_parquet(stream)
 
 
-def inert(batch: pl.DataFrame) -> pl.DataFrame:
+def without_formulas(batch: pl.DataFrame) -> pl.DataFrame:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front, in headers too."""
 
     def defuse(text: pl.Series) -> pl.Series:

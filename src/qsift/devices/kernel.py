@@ -11,7 +11,7 @@ from qsift.devices.connection import JOB_EXECUTIONS, Terms
 from qsift.devices.sharing import SharesBackend
 from qsift.devices.work import Work
 from qsift.kernels.fidelity import FidelityKernel
-from qsift.kernels.shots import checked_shots
+from qsift.kernels.shots import DEFAULT_SHOTS, checked_shots
 from qsift.runtime.distinct import row_hashes
 from qsift.runtime.files import PathLike
 from qsift.runtime.memory import require_memory
@@ -54,7 +54,7 @@ class DeviceKernel(SharesBackend, FidelityKernel):
         self,
         encoding: Encoding,
         backend: Any,
-        shots: int = 1024,
+        shots: int = DEFAULT_SHOTS,
         ledger: PathLike | None = None,
         *,
         max_executions: int | None = None,

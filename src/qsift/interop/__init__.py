@@ -1,1 +1,1 @@
-"""To and from Qiskit. Nothing else imports this package until it is needed."""
+"""To and from Qiskit, which is imported only by the functions that need it."""

@@ -110,11 +110,11 @@ class Kernel(BaseEstimator, ABC):
         return out
 
 
-def fitted_copy(kernel: Any, X: np.ndarray) -> Kernel:
+def fitted_copy(kernel: Any, X: np.ndarray, *targets: Any) -> Kernel:
     """For code that takes a caller's kernel, and must not change it."""
     if not isinstance(kernel, Kernel):
         raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {kernel!r}")
-    return clone(kernel).fit(X)
+    return clone(kernel).fit(X, *targets)
 
 
 @runtime_checkable

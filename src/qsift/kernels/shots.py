@@ -13,7 +13,7 @@ from qsift.runtime.errors import TooLargeError
 from qsift.runtime.jit import compiled, frozen, inlined
 from qsift.runtime.threads import map_tiles
 
-MAX_SHOTS = 10_000_000
+DEFAULT_SHOTS, MAX_SHOTS = 1024, 10_000_000
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 

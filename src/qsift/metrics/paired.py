@@ -24,10 +24,6 @@ class Noise(NamedTuple):
     def of_one_run(cls, runs: np.ndarray) -> "Noise":
         return cls(float(runs.var(ddof=1)), len(runs) - 1)
 
-    @classmethod
-    def of_mean(cls, runs: np.ndarray) -> "Noise":
-        return cls(float(runs.var(ddof=1)) / len(runs), len(runs) - 1)
-
 
 def interval(value: float, noises: Sequence[Noise], alpha: float) -> Estimate:
     """Student's interval for independent sources of error, with Welch and Satterthwaite's degrees of freedom."""

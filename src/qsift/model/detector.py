@@ -16,6 +16,7 @@ from qsift.data.layouts import recognise
 from qsift.data.read import Batch
 from qsift.data.target import Target, label_key
 from qsift.devices.kernel import DeviceKernel
+from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.devices.sharing import SharesBackend
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, is_records, raw_matrix
@@ -155,7 +156,7 @@ class Detector(ClassifierMixin, SharesBackend):
         if self.backend is None:
             return plan
         terms = {"max_executions": self.max_executions, "timeout": self.timeout}
-        device = DeviceKernel(QRA(), self.backend, plan.shots or 1024, self.ledger, **terms)  # type: ignore[arg-type]
+        device = DeviceKernel(QRA(), self.backend, plan.shots or DEFAULT_SHOTS, self.ledger, **terms)  # type: ignore[arg-type]
         return replace(plan, shots=device.shots, device=device.sharing_with(self))
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from qsift.devices.inference import fidelity_kernel_of, measured, observables_of
 from qsift.devices.kernel import DeviceKernel
+from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.interop.exporting import pauli_sum
 from qsift.kernels.held import HeldKernel, SupportRows
 from qsift.kernels.shots import checked_shots
@@ -53,7 +54,7 @@ def on_device(
     """
     machine, probes = _machine_and_probes(model)
     kernel, twin = fidelity_kernel_of(machine), copy(model)
-    shots = checked_shots((kernel.shots or 1024) if shots is None else shots)
+    shots = checked_shots((kernel.shots or DEFAULT_SHOTS) if shots is None else shots)
     if way == "pairwise" and isinstance(model, KernelSVC):
         classes = np.repeat(np.arange(len(model.classes_)), model.n_support_)
         weights = by_pair(model.dual_coef_ * (-1 if len(model.classes_) == 2 else 1), classes)

@@ -9,9 +9,9 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from qsift.report.text import Summary
 from qsift.report.text import percent, score, span
 
-Summary = dict[str, Any]
 SCORE_NAMES = {
     "macro_f1": "Macro-F1",
     "false_alarm_rate": "False alarms",
@@ -193,7 +193,7 @@ def evaluation_notes(summary: Summary) -> list[str]:
     if (promised := summary["promised_false_alarm_rate"]) is not None:
         advice = (
             " Reset the threshold on this network's benign traffic with qsift threshold."
-            if summary["false_alarm_rate"] > promised
+            if (summary["false_alarm_rate"] or 0) > promised
             else ""
         )
         notes.append(

@@ -8,12 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from qsift.report.text import Summary
 from qsift.circuits.drawing import draw_circuit
 from qsift.circuits.encodings import QRA
 from qsift.report.figures import SERIES, Picture, render_all
 from qsift.study.paper.plan import COMPARED_SIZE, SIZES
 
-Summary = dict[str, Any]
 _SAMPLERS = {
     "none": "All rows",
     "random": f"Random, {COMPARED_SIZE} a class",

@@ -7,6 +7,7 @@ import polars as pl
 from rich.console import Group
 from rich.padding import Padding
 
+from qsift.report.text import Summary
 from qsift.report import study_answers
 from qsift.report.detector_text import (
     DIAGNOSTIC_NAMES,
@@ -22,7 +23,6 @@ from qsift.report.study_answers import answers, hybrid_words, metric_name
 from qsift.report.study_figures import study_drawings
 from qsift.report.text import percent, score, to_json
 
-Summary = dict[str, Any]
 _SYNTHETIC = "The data is synthetic: these answers say nothing about real traffic."
 
 

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
+from qsift.report.text import Summary
 from qsift.report.detector_text import SCORE_NAMES
 from qsift.report.text import percent, score
 from qsift.study.workflow.contest import NO_DIFFERENCE
 from qsift.study.workflow.criterion import RECALL_AT_RATE
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 
-Summary = dict[str, Any]
 _RIVALS = {
     "kernel": "the best classical kernel",
     "entanglement": "the unentangled control",
@@ -105,7 +105,7 @@ def _quantum(summary: Summary) -> Answer:
 
 
 def _balancing(summary: Summary) -> Answer:
-    setting = Setting(**summary["finalists"][summary["winner"]]["setting"])
+    setting = Candidate(**summary["finalists"][summary["winner"]]["setting"])
     tried = sorted(summary["balancing"][setting.model].items(), key=lambda item: -item[1])
     scores = ", ".join(f"{name} {score(value)}" for name, value in tried)
     first = setting.balancing[0].upper() + setting.balancing[1:]

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from qsift.report.text import Summary
 from qsift.circuits.circuit import Circuit
 from qsift.circuits.drawing import draw_circuit, drawing_size
 from qsift.report.evaluation import evaluation_drawings
 from qsift.report.figures import SERIES, Drawing, shortened
 from qsift.report.study_answers import metric_name
 
-Summary = dict[str, Any]
 _GREY = "#666666"
 _MOST_COLUMNS = 15
 

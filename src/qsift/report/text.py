@@ -6,6 +6,8 @@ from typing import Any
 
 from qsift.runtime.plain import plain
 
+Summary = dict[str, Any]
+
 
 def _absent(value: float | None) -> bool:
     return value is None or math.isnan(value)

@@ -11,7 +11,7 @@ import polars as pl
 
 from qsift.data.names import tidy_names
 from qsift.data.read import text_batches
-from qsift.data.write import inert
+from qsift.data.write import without_formulas
 from qsift.model.inputs import Inputs, of_batch, of_records
 from qsift.model.live import Loaded
 from qsift.model.reasons import ranked_alerts, reasons
@@ -66,7 +66,7 @@ def full_answer(model: Loaded, body: bytes, is_json: bool, wishes: Wishes) -> tu
             pl.Series(n, list(map(as_text, each)), pl.String) for n, each in zip(names, ids.values(), strict=True)
         ]
         table = pl.DataFrame([*carried, pl.Series("prediction", predictions), pl.Series("score", scored.score)])
-        return inert(table).write_csv().encode(), Counter(predictions)
+        return without_formulas(table).write_csv().encode(), Counter(predictions)
     if wishes.n_reasons:
         alerts = ranked_alerts(model.pipeline, scored)
         rows = np.r_[alerts, np.flatnonzero(~model.pipeline.is_alert(scored))][:MOST_EXPLAINED]

@@ -54,12 +54,14 @@ class Gate:
             self._admit(scope["path"], headers)
             if scope["method"] != "POST":  # health and metrics must answer under any load
                 return await self._app(scope, receive, counted)
-            size = self._reserve(headers)
+            held = [0]  # this request's bytes
+            self._requests += 1
             try:
-                scope["body"] = await self._read(receive)
+                self._hold(held, int(headers.get(b"content-length", 0)))
+                scope["body"] = await self._read(receive, held)
                 await self._app(scope, receive, counted)
             finally:
-                self._requests, self._bytes = self._requests - 1, self._bytes - size
+                self._requests, self._bytes = self._requests - 1, self._bytes - held[0]
         except Refusal as refusal:
             await refusal.response()(scope, receive, counted)
 
@@ -74,21 +76,16 @@ class Gate:
         elif headers.get(b"origin", b"//" + host).partition(b"//")[2] != host:
             raise Refusal(403, "without QSIFT_TOKEN, the server answers no other site's page")
 
-    def _reserve(self, headers: dict[bytes, bytes]) -> int:
-        rules = self._rules
-        size = int(headers.get(b"content-length", 0))
+    def _hold(self, held: list[int], size: int) -> None:
+        """Let a request's body have this size."""
+        rules, total = self._rules, self._bytes - held[0] + size
         if size > rules.max_body:
-            raise self._too_large()
-        if self._requests >= rules.max_requests or self._bytes + size > _BODIES_AT_ONCE * rules.max_body:
+            raise Refusal(413, f"the body is larger than the limit of {rules.max_body >> 20} MiB; send it in parts")
+        if self._requests > rules.max_requests or total > _BODIES_AT_ONCE * rules.max_body:
             raise Refusal(503, "the server is busy; try again shortly")
-        size = rules.max_body // 8 if b"transfer-encoding" in headers else size  # its length is not known yet
-        self._requests, self._bytes = self._requests + 1, self._bytes + size
-        return size
+        self._bytes, held[0] = total, size
 
-    def _too_large(self) -> Refusal:
-        return Refusal(413, f"the body is larger than the limit of {self._rules.max_body >> 20} MiB; send it in parts")
-
-    async def _read(self, receive: Receive) -> bytes:
+    async def _read(self, receive: Receive, held: list[int]) -> bytes:
         parts, size = [], 0
         try:
             async with asyncio.timeout(_BODY_SECONDS):
@@ -97,8 +94,8 @@ class Gate:
                     if message["type"] == "http.disconnect":
                         raise Refusal(400, "the connection ended before the body did")
                     parts.append(message["body"])
-                    if (size := size + len(parts[-1])) > self._rules.max_body:
-                        raise self._too_large()
+                    if (size := size + len(parts[-1])) > held[0]:  # its length was not announced
+                        self._hold(held, size)
                     if not message.get("more_body"):
                         return b"".join(parts)
         except TimeoutError:

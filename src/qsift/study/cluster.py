@@ -1,5 +1,6 @@
 """Running trials on a Dask cluster. Workers get the data once and return outcomes; they read and write no file."""
 
+import asyncio
 import logging
 import pickle
 import secrets
@@ -8,10 +9,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 
+import qsift
 from qsift.runtime.errors import InputError
 from qsift.runtime.threads import serial_blas
 from qsift.study.runner import Execute, Material, Trial, method, timed_outcome
@@ -20,11 +23,15 @@ from qsift.study.store import Outcome
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 
 
+def _versions() -> dict[str, Any]:
+    return {"qsift": qsift.__version__} | method()
+
+
 class _Holder(WorkerPlugin):
     """The scheduler gives it to every worker, also to one that joins later. Its caches last as long as it does."""
 
-    def __init__(self, content: bytes, pool: str | None) -> None:
-        self._content, self._pool, self._method = content, pool, method()
+    def __init__(self, content: bytes, pool_plugin: str | None) -> None:
+        self._content, self._pool_plugin, self._versions = content, pool_plugin, _versions()
 
     def setup(self, worker: Any) -> None:
         self._limits = ExitStack()
@@ -34,13 +41,27 @@ class _Holder(WorkerPlugin):
         self._limits.close()
 
     def material(self) -> Any:
-        if self._method != method():
-            raise InputError(f"a worker has {method()}, and this machine {self._method}; install the same on all")
+        if self._versions != _versions():
+            raise InputError(f"a worker has {_versions()}, and this machine {self._versions}; install the same on all")
         if "_material" not in vars(self):
             material = pickle.loads(self._content)
-            pool = self._pool and get_worker().plugins[self._pool].material()
+            pool = self._pool_plugin and get_worker().plugins[self._pool_plugin].material()
             self.__dict__.setdefault("_material", replace(material, pool=pool) if pool else material)
         return vars(self)["_material"]
+
+
+class _Janitor(SchedulerPlugin):
+    """Takes a run's rows off the cluster when its driver is killed."""
+
+    def __init__(self, client: str, run: str) -> None:
+        self._client, self.name = client, run
+
+    def remove_client(self, scheduler: Any, client: str) -> None:
+        if client == self._client:
+            names = [name for name in scheduler.worker_plugins if name.startswith(self.name)]
+            removals = (scheduler.unregister_worker_plugin(None, name) for name in names)
+            scheduler.remove_plugin(self.name)
+            self._removing = asyncio.gather(*removals, return_exceptions=True)
 
 
 def _run(holder: str, trial: Trial) -> Outcome:
@@ -49,44 +70,59 @@ def _run(holder: str, trial: Trial) -> Outcome:
 
 class _Cluster:
     def __init__(self, client: Client) -> None:
-        self._client, self._holders, self._own = client, dict[str, str](), secrets.token_hex(4)
+        self._client, self._holders, self._run_id = client, dict[str, str](), f"qsift-{secrets.token_hex(4)}"
+
+    def _register(self, plugin: Any, name: str) -> None:
+        try:
+            with suppress(OSError):  # a worker that dies just now fails the broadcast
+                return self._client.register_plugin(plugin, name)
+            time.sleep(1)
+            self._client.register_plugin(plugin, name)
+        except ImportError as error:
+            raise InputError(f"the cluster lacks {error.name}; install qsift on the scheduler and workers") from error
 
     def _holder(self, material: Any) -> str:
         key = f"{material.identity}-{sorted(getattr(material, 'models', ()))}"
+        if not self._holders:
+            self._register(_Janitor(self._client.id, self._run_id), self._run_id)
         if key not in self._holders:
-            pool = self._holder(material.pool) if hasattr(material, "pool") else None  # which the workers have already
-            self._holders[key] = name = f"qsift-{self._own}-{len(self._holders)}"
-            content = pickle.dumps(replace(material, pool=None) if pool else material)
-            try:
-                self._client.register_plugin(_Holder(content, pool), name)
-            except ImportError as error:
-                raise InputError(
-                    f"a worker lacks {error.name}; install qsift on the scheduler and all workers"
-                ) from error
+            pool_plugin = self._holder(material.pool) if hasattr(material, "pool") else None  # sent already
+            self._holders[key] = name = f"{self._run_id}-{len(self._holders)}"
+            content = pickle.dumps(replace(material, pool=None) if pool_plugin else material)
+            self._register(_Holder(content, pool_plugin), name)
         return self._holders[key]
 
     def execute(self, material: Material, trials: list[Any], finish: Callable[[Any, Outcome], None]) -> None:
         futures: dict[Any, Any] = {}
+        ended: SimpleQueue = SimpleQueue()
         try:
             holder = self._holder(material)
             for place, trial in enumerate(trials):
-                futures[self._client.submit(_run, holder, trial, pure=False, priority=-place)] = trial
-            for future in as_completed(futures, loop=self._client.loop):
-                outcome = future.result()
-                finish(futures.pop(future), outcome)
+                futures[future := self._client.submit(_run, holder, trial, pure=False, priority=-place)] = trial
+                future.add_done_callback(ended.put)
+            while futures:
+                try:
+                    future = ended.get(timeout=_CONNECT_SECONDS)
+                except Empty:
+                    _await_a_worker(self._client)
+                else:
+                    finish(futures.pop(future), future.result())
         except KilledWorker as error:
-            raise InputError("a trial ended several workers, probably for lack of memory; lower search_rows") from error
+            remedy = "lower search_rows and refit_rows"
+            raise InputError(f"a trial ended several workers, probably for lack of memory; {remedy}") from error
         except (CancelledError, OSError) as error:
-            raise InputError(
-                f"the cluster was lost ({type(error).__name__}); run the same command to resume"
-            ) from error
+            raise InputError(f"the cluster was lost ({type(error).__name__}); run the study again to resume") from error
         finally:
-            futures.clear()  # which cancels them
+            if futures and self._client.status == "running":
+                self._client.cancel(list(futures))
 
     def close(self) -> None:
-        for name in self._holders.values() if self._client.status == "running" else ():
-            with suppress(Exception):  # a cluster that has gone holds nothing
-                self._client.unregister_worker_plugin(name)
+        if self._holders and self._client.status == "running":
+            for name in self._holders.values():
+                with suppress(Exception):  # a cluster that has gone holds nothing
+                    self._client.unregister_worker_plugin(name)
+            with suppress(Exception):
+                self._client.unregister_scheduler_plugin(self._run_id)
 
 
 @contextmanager
@@ -110,10 +146,10 @@ def on_cluster(scheduler: Any) -> Iterator[Execute]:
 
 
 def _await_a_worker(client: Client) -> None:
-    if not client.nthreads():
-        logging.getLogger("qsift").warning("Waiting for the cluster's first worker.")
-    deadline = time.monotonic() + _WORKER_SECONDS
-    while not client.nthreads():
-        if time.monotonic() > deadline:
-            raise InputError(f"no worker joined within {_WORKER_SECONDS} seconds; start one with 'dask worker ADDRESS'")
-        time.sleep(0.2)
+    if client.nthreads():
+        return
+    logging.getLogger("qsift").warning("The cluster has no worker; waiting for one.")
+    try:
+        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise InputError(f"no worker came in {_WORKER_SECONDS} seconds; start one with 'dask worker'") from error

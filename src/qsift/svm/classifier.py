@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from qsift.kernels.base import Kernel, StateKernel
+from qsift.kernels.base import Kernel, StateKernel, fitted_copy
 from qsift.runtime.checks import checked_features, label_vector, positive_number, whole_number
 from qsift.runtime.errors import InputError
 from qsift.runtime.progress import Progress, progress
@@ -140,8 +140,6 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         Cs = [positive_number("C", C) for C in Cs]
         if not Cs:
             raise InputError("Cs is empty; give at least one value of C")
-        if not isinstance(self.kernel, Kernel):
-            raise InputError(f"kernel must be such as RBFKernel() or FidelityKernel(QRA()), got {self.kernel!r}")
         if (shape := self.decision_function_shape) not in ("ovr", "ovo"):
             raise InputError(f"decision_function_shape must be 'ovr' or 'ovo', got {shape!r}")
         template = copy(self)
@@ -152,7 +150,7 @@ class KernelSVC(ClassifierMixin, BaseEstimator):
         ascending = sorted(set(Cs))
         with progress("Fitting", show=self.verbose) as bar, serial_blas():
             settings = self._settings(len(X), bar)
-            kernel = clone(self.kernel).fit(X, y, targets.sample_weight)
+            kernel = fitted_copy(self.kernel, X, y, targets.sample_weight)
             training = TrainingSet(kernel, X, targets)
 
             def fit_pair(pair: Pair) -> dict[float, _PairFit]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qsift.runtime.seeds import seeds_for
 from qsift.study.paper.trials import Sample, Trial
 
 QUANTUM_MODELS = ("qra-4-8", "qra-8-4")
@@ -35,8 +36,7 @@ class Plan:
     largest: int
 
     def seed_for(self, purpose: str, *numbers: int) -> int:
-        """A seed that depends on its purpose alone, so that no result depends on what else is run."""
-        return int(np.random.SeedSequence([*purpose.encode(), *numbers, self.seed]).generate_state(1)[0])
+        return int(seeds_for(self.seed, purpose, *numbers).generate_state(1)[0])
 
     @property
     def sizes(self) -> tuple[int, ...]:

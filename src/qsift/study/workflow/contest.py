@@ -13,7 +13,7 @@ from qsift.study.store import Outcome
 from qsift.study.workflow.loops import LoopResult
 from qsift.study.workflow.material import WHOLE, Exam, Part
 from qsift.study.workflow.search import Search, best_of
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 from qsift.study.workflow.trials import Bout
 
@@ -29,8 +29,8 @@ class Match:
     """A quantum setting against a rival, on all rows or on `few` a class."""
 
     question: str  # "kernel", "entanglement" or "overall"
-    quantum: Setting
-    rival: Setting
+    quantum: Candidate
+    rival: Candidate
     few: int | None = None
 
 
@@ -55,19 +55,19 @@ def matches(search: Search, classical: LoopResult, quantum: LoopResult) -> list[
     return [*found, Match("overall", quantum.best.setting, classical.best.setting)]
 
 
-def _entangles(search: Search, setting: Setting) -> bool:
+def _entangles(search: Search, setting: Candidate) -> bool:
     """With no more features than qubits, QRA has one layer, and is the control itself."""
     plan = setting.plan(0)
     return plan.model.encoding.circuit(len(search.pool.features(plan.full_recipe, WHOLE)[0])).entangles
 
 
 def hold_contest(
-    search: Search, exam: Exam, planned: list[Match], entries: list[Setting]
+    search: Search, exam: Exam, planned: list[Match], entries: list[Candidate]
 ) -> tuple[list[dict[str, Any]], list[dict[str, float]]]:
     """The verdict of each match, and the test scores of each of `entries`."""
     runs = search.settings.runs
 
-    def bouts(setting: Setting, few: int | None) -> list[Bout]:
+    def bouts(setting: Candidate, few: int | None) -> list[Bout]:
         if few:
             return [Bout(setting, Part("half", run), draw, not draw) for run in range(runs) for draw in range(_DRAWS)]
         return [Bout(setting), *(Bout(setting, Part("half", run), with_blocks=False) for run in range(runs))]

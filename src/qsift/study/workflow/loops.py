@@ -8,7 +8,7 @@ from qsift.model.names import Model, family
 from qsift.model.tuning import FIRST_PLACES, first_places, next_places
 from qsift.study.workflow.material import WHOLE
 from qsift.study.workflow.search import LEAST_GAIN, Judged, Search, best_of, simplest_of
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 
 RATIOS = (0.5, 1.0, 2.0, 4.0, 8.0)
 
@@ -51,10 +51,10 @@ def quantum_loop(search: Search, classical: LoopResult) -> LoopResult:
 class _Loop:
     def __init__(self, search: Search, stage: str) -> None:
         self.search, self.settings, self.stage = search, search.settings, stage
-        self._tried: dict[str, set[Setting]] = {}  # while widening, by model
+        self._tried: dict[str, set[Candidate]] = {}  # while widening, by model
         self._balancing: dict[str, dict[str, float]] = {}
 
-    def run(self, models: list[Model], places: tuple[int, int], hints: list[Setting]) -> LoopResult:
+    def run(self, models: list[Model], places: tuple[int, int], hints: list[Candidate]) -> LoopResult:
         tuned, n_tuned = self._tune(models, places)
         families = dict.fromkeys(family(model) for model in models if model.family != "control")
         leaders = [best_of(each for model, each in tuned.items() if family(model) == kind) for kind in families]
@@ -63,7 +63,7 @@ class _Loop:
             self._balancing[leader.setting.model] = {leader.setting.balance: leader.merit}
         return LoopResult(tuned, n_tuned, self._widen(leaders, hints), self._balancing)
 
-    def grid(self, setting: Setting) -> list[float]:
+    def grid(self, setting: Candidate) -> list[float]:
         return self.search.pool.bandwidths(setting.plan(0))
 
     def _decide(self, decision: str, reason: str) -> None:
@@ -71,8 +71,8 @@ class _Loop:
 
     def _tune(self, models: list[Model], places: tuple[int, int]) -> tuple[dict[str, Judged], dict[str, int]]:
         """Every kernel climbs the same grid by the same rule."""
-        starts: dict[str, Setting] = {
-            model: Setting(model, self.settings.scalings[0], balance=self.settings.balances[0]) for model in models
+        starts: dict[str, Candidate] = {
+            model: Candidate(model, self.settings.scalings[0], balance=self.settings.balances[0]) for model in models
         }
         found: dict[str, dict[int, Judged]] = {model: {} for model in models}
         pending: dict[str, list[int]] = {
@@ -80,7 +80,7 @@ class _Loop:
             for model in models
         }
         while any(pending.values()):
-            asked: dict[tuple[str, int], Setting] = {
+            asked: dict[tuple[str, int], Candidate] = {
                 (model, place): self._at(starts[model], place) for model in models for place in pending[model]
             }
             judged = self.search.judge(self.stage, asked.values())
@@ -97,14 +97,14 @@ class _Loop:
                 self._decide(f"Tune {model} to {best.setting.tuning}", reason)
         return tuned, {model: len(by_place) for model, by_place in found.items()}
 
-    def _at(self, setting: Setting, place: int) -> Setting:
+    def _at(self, setting: Candidate, place: int) -> Candidate:
         if family(setting.model) == "trees":
             return setting
         grid = self.grid(setting)
         return replace(setting, bandwidth=grid[min(place, len(grid) - 1)])
 
-    def _widen(self, leaders: list[Judged], hints: list[Setting]) -> list[Judged]:
-        axes: dict[str, Callable[[Setting], list[Setting]]] = {
+    def _widen(self, leaders: list[Judged], hints: list[Candidate]) -> list[Judged]:
+        axes: dict[str, Callable[[Candidate], list[Candidate]]] = {
             "balancing": self._other_balancing,
             "features and balancing": lambda setting: [self._like(setting, hint) for hint in hints],
             "features": self._other_features,
@@ -126,7 +126,7 @@ class _Loop:
                 self._decide("Stop", f"a whole round gained no more than {LEAST_GAIN}")
                 return leaders
 
-    def _step(self, axis: str, leaders: list[Judged], propose: Callable[[Setting], list[Setting]]) -> list[Judged]:
+    def _step(self, axis: str, leaders: list[Judged], propose: Callable[[Candidate], list[Candidate]]) -> list[Judged]:
         proposals = []
         for leader in leaders:
             setting, tried = replace(leader.setting, C=None), self._tried[leader.setting.model]
@@ -151,10 +151,10 @@ class _Loop:
         self._decide(f"Keep the {axis} of {model}", f"of {len(rivals)} tried, the best was {rival.setting}, {scores}")
         return leader
 
-    def _other_balancing(self, setting: Setting) -> list[Setting]:
+    def _other_balancing(self, setting: Candidate) -> list[Candidate]:
         return [replace(setting, balance=name, per_class=None, class_ratio=1.0) for name in self.settings.balances]
 
-    def _other_features(self, setting: Setting) -> list[Setting]:
+    def _other_features(self, setting: Candidate) -> list[Candidate]:
         if Model.of(setting.model).objective:  # it learns its own
             return []
         whole = replace(setting, select=None, pca=None)
@@ -165,7 +165,7 @@ class _Loop:
             others.append(replace(whole, pca=count // 2))
         return [self._like(setting, other) for other in others]
 
-    def _like(self, setting: Setting, other: Setting) -> Setting:
+    def _like(self, setting: Candidate, other: Candidate) -> Candidate:
         """A model with the features and balancing of `other`, at the same place in its grid of bandwidths."""
         model = Model.of(setting.model)
         most = model.capacity or 0
@@ -176,14 +176,14 @@ class _Loop:
         changed = replace(other, model=setting.model, C=None, **cuts)  # type: ignore[arg-type]
         return self._at(changed, self.grid(setting).index(setting.bandwidth) if setting.bandwidth else 0)
 
-    def _other_rows(self, setting: Setting) -> list[Setting]:
+    def _other_rows(self, setting: Candidate) -> list[Candidate]:
         *_, second, largest = self.search.pool.class_sizes.tolist()
         sampler = setting.balance if setting.balance in self.settings.samplers else self.settings.samplers[0]
         sizes = [(size, 1.0) for size in (second // 4, second // 2, second) if size >= 2]
         ratios = [(second, ratio) for ratio in RATIOS if 1 < ratio < largest / max(1, second)]
         return [replace(setting, balance=sampler, per_class=size, class_ratio=ratio) for size, ratio in sizes + ratios]
 
-    def _other_bandwidths(self, setting: Setting) -> list[Setting]:
+    def _other_bandwidths(self, setting: Candidate) -> list[Candidate]:
         if not setting.bandwidth:
             return []
         grid = self.grid(setting)

@@ -17,6 +17,7 @@ from qsift.model.pipeline import Classes
 from qsift.model.plan import Rows, TrainingPlan
 from qsift.model.tuning import bandwidth_grid
 from qsift.runtime.fingerprint import fingerprint
+from qsift.runtime.seeds import seeds_for
 from qsift.runtime.threads import shared
 from qsift.study.workflow.criterion import RECALL_AT_RATE
 from qsift.study.workflow.splits import Fold, Splitter
@@ -72,8 +73,7 @@ class Pool:
         self._start_caches()
 
     def rng(self, purpose: str, *numbers: int) -> np.random.Generator:
-        """Randomness that depends on its purpose alone, and not on what else is run."""
-        return np.random.default_rng([*purpose.encode(), *numbers, self.seed])
+        return np.random.default_rng(seeds_for(self.seed, purpose, *numbers))
 
     def members(self, part: Part) -> np.ndarray:
         if part.kind == "half":

@@ -23,6 +23,7 @@ from qsift.model.relevance import strong_columns
 from qsift.model.screening import RESTATES, Choices, screen_for_training
 from qsift.model.training import HELD_ONE_IN, benign_of
 from qsift.runtime.distinct import distinct_rows
+from qsift.runtime.seeds import seeds_for
 from qsift.runtime.errors import naming
 from qsift.runtime.fingerprint import fingerprint
 from qsift.study.workflow.material import Exam, Labelled, Pool
@@ -56,7 +57,7 @@ def partition(
         benign_of(classes)
 
     def rng(purpose: str) -> np.random.Generator:
-        return np.random.default_rng([*purpose.encode(), settings.seed])
+        return np.random.default_rng(seeds_for(settings.seed, purpose))
 
     groups = distinct_rows(screened.raw).group
     splitter = _splitter(table, split_by, settings, groups)

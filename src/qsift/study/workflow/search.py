@@ -11,7 +11,7 @@ from qsift.model.tuning import CS
 from qsift.study.runner import Runner
 from qsift.study.store import Outcome
 from qsift.study.workflow.material import Pool
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.trials import Validation
 
@@ -23,7 +23,7 @@ _FIRST_CS = 4
 class Judged:
     """A setting at its best C, with its mean scores on validation rows."""
 
-    setting: Setting
+    setting: Candidate
     scores: dict[str, float]
     merit: float  # the deciding score
     meets: bool  # the criterion, if there is one
@@ -55,7 +55,7 @@ class Record:
     def decide(self, stage: str, decision: str, reason: str) -> None:
         self.decisions.append({"stage": stage, "decision": decision, "reason": reason})
 
-    def add(self, stage: str, setting: Setting, rows: str, run: str, scores: dict, outcome: Outcome) -> None:
+    def add(self, stage: str, setting: Candidate, rows: str, run: str, scores: dict, outcome: Outcome) -> None:
         """A trial appears once, under the first stage that needed it."""
         place = {"stage": stage, "family": family(setting.model), **asdict(setting), "scored_on": rows, "run": run}
         cost = {"train_rows": outcome["train_rows"], "seconds": outcome["seconds"]}
@@ -75,9 +75,9 @@ class Search:
     runner: Runner
     record: Record
 
-    def judge(self, stage: str, settings: Iterable[Setting]) -> dict[Setting, Judged]:
+    def judge(self, stage: str, settings: Iterable[Candidate]) -> dict[Candidate, Judged]:
         """Validate settings on every fold. A kernel's C climbs for as long as that gains anything."""
-        options: dict[Setting, list[Judged]] = {each: [] for each in settings}
+        options: dict[Candidate, list[Judged]] = {each: [] for each in settings}
         pending = {each: () if family(each.model) == "trees" else CS[:_FIRST_CS] for each in options}
         while pending:
             for setting, found in self._validate(stage, pending).items():
@@ -86,7 +86,7 @@ class Search:
             pending = {each: rest for each in at_the_top if each.bandwidth and (rest := CS[len(options[each]) :])}
         return {setting: simplest_of(found) for setting, found in options.items()}
 
-    def _validate(self, stage: str, Cs: dict[Setting, tuple[float, ...]]) -> dict[Setting, list[Judged]]:
+    def _validate(self, stage: str, Cs: dict[Candidate, tuple[float, ...]]) -> dict[Candidate, list[Judged]]:
         folds = range(len(self.pool.folds))
         trials = {each: [Validation(replace(each, C=None), Cs[each], fold) for fold in folds] for each in Cs}
         outcomes = self.runner.run(self.pool, (trial for some in trials.values() for trial in some), stage)
@@ -98,7 +98,7 @@ class Search:
             for each, some in trials.items()
         }
 
-    def _over_folds(self, stage: str, setting: Setting, outcomes: list[Outcome], place: int) -> Judged:
+    def _over_folds(self, stage: str, setting: Candidate, outcomes: list[Outcome], place: int) -> Judged:
         metric, goal = self.settings.deciding_metric, self.settings.goal
         by_fold = [outcome["scores"][place] for outcome in outcomes]
         for fold, (scores, outcome) in enumerate(zip(by_fold, outcomes, strict=True)):

@@ -25,7 +25,7 @@ from qsift.study.workflow.criterion import METRICS, RECALL_AT_RATE, Criterion
 
 _FROM_PYTHON = "a table from Python: save it, and name its file here"
 _MAX_BYTES = 1 << 20
-_QUICK = {
+QUICK = {
     "classical": ["rbf", "boosting"],
     "quantum": ["qra-8"],
     "balances": ["weights", "none", "random"],
@@ -158,7 +158,7 @@ class Settings(BaseModel):
         """The settings for the keys given; `None` counts as not given."""
         given = {key: _plain(value) for key, value in given.items() if value is not None}
         try:
-            return cls.model_validate((_QUICK if given.get("quick") is True else {}) | given)
+            return cls.model_validate((QUICK if given.get("quick") is True else {}) | given)
         except ValidationError as errors:
             error = errors.errors()[0]
             key = str(error["loc"][0]) if error["loc"] else ""

@@ -9,11 +9,12 @@ import numpy as np
 from qsift.balance.random import RandomSampler
 from qsift.devices.inference import measured
 from qsift.devices.kernel import DeviceKernel
+from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.model.names import Model
 from qsift.study.store import Outcome
 from qsift.study.workflow.material import WHOLE, Exam
 from qsift.study.workflow.search import Judged, Search, best_of
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 
 SHOTS = (16, 64, 256, 1024, 4096, 16384)
@@ -27,7 +28,7 @@ _STAGE = "shots"
 class Estimated:
     """A setting trained and tested with simulated shots, or exactly without them."""
 
-    setting: Setting
+    setting: Candidate
     shots: int | None
     noise: float = 0.0
     mitigate: bool = True
@@ -51,17 +52,17 @@ class Estimated:
         return {"rows": len(rows), "score": pool.score(predictions, exam.metric)}
 
 
-def small_model(search: Search, tuned: dict[str, Judged]) -> Setting:
+def small_model(search: Search, tuned: dict[str, Judged]) -> Candidate:
     """The best fidelity model on herded rows, with its C from validation rows."""
     fidelities = [each.setting for name, each in tuned.items() if Model.of(name).is_fidelity]
     small = [sampled(each, "herding", search.settings.device_rows) for each in fidelities]
     return best_of(search.judge(_STAGE, small).values()).setting
 
 
-def shot_curves(search: Search, exam: Exam, setting: Setting, ledger: Path | None) -> dict[str, Any]:
+def shot_curves(search: Search, exam: Exam, setting: Candidate, ledger: Path | None) -> dict[str, Any]:
     """Test scores against shots and against noise, and on any backend."""
     settings = search.settings
-    shots, exact = settings.shots or 1024, Estimated(setting, None)
+    shots, exact = settings.shots or DEFAULT_SHOTS, Estimated(setting, None)
     lines: dict[str, dict[Any, Estimated]] = {
         "shots": {count: Estimated(setting, count) for count in sorted({*SHOTS, shots})},
         "raw": {noise: Estimated(setting, shots, noise, False) for noise in NOISES},

@@ -5,14 +5,14 @@ from typing import Any
 
 from qsift.study.workflow.loops import RATIOS
 from qsift.study.workflow.search import Judged, Search, best_of
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 
 A_POINT = 0.01
 _STAGE = "sizes"
 _MOST_FOR_RATIOS = 500
 
 
-def sampled(setting: Setting, sampler: str, size: int, ratio: float = 1.0) -> Setting:
+def sampled(setting: Candidate, sampler: str, size: int, ratio: float = 1.0) -> Candidate:
     return replace(setting, balance=sampler, per_class=size, class_ratio=ratio, C=None)
 
 

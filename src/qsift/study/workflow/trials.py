@@ -15,14 +15,14 @@ from qsift.model.importance import permutation_importance
 from qsift.runtime.distinct import distinct_rows
 from qsift.study.store import Outcome
 from qsift.study.workflow.material import WHOLE, Exam, Labelled, Part, Pool
-from qsift.study.workflow.setting import Setting
+from qsift.study.workflow.candidate import Candidate
 
 _FIRST_BATCH = 32
 _IMPORTANCE_ROWS = 2000
 _MAPPED_ROWS = 1500
 
 
-def _effort(setting: Setting, pool: Pool) -> float:
+def _effort(setting: Candidate, pool: Pool) -> float:
     return min(len(pool.rows.y), len(pool.class_rows) * (setting.per_class or len(pool.rows.y)))
 
 
@@ -30,7 +30,7 @@ def _effort(setting: Setting, pool: Pool) -> float:
 class Validation:
     """A setting trained on one fold and scored on its held-out rows: a kernel for each C, on one set of states."""
 
-    setting: Setting
+    setting: Candidate
     Cs: tuple[float, ...]
     fold: int
 
@@ -51,7 +51,7 @@ class Validation:
 class Bout:
     """A finished setting trained on a part of the pool and scored on the test rows, also without each block."""
 
-    setting: Setting
+    setting: Candidate
     part: Part = WHOLE
     draw: int = 0  # models with the same number get the same random sample
     with_blocks: bool = True
@@ -77,8 +77,8 @@ class Bout:
 class Campaign:
     """The hybrid bootstrap, replayed on distinct rows of the pool in batches that double."""
 
-    quantum: Setting
-    classical: Setting
+    quantum: Candidate
+    classical: Candidate
     most_rows: int
 
     def effort(self, pool: Pool) -> float:
@@ -104,7 +104,7 @@ class SamplerMap:
 
     samplers: tuple[str, ...]
     per_class: int
-    setting: Setting  # whose features and kernel the samplers use
+    setting: Candidate  # whose features and kernel the samplers use
 
     def effort(self, pool: Pool) -> float:
         return 0
@@ -126,7 +126,7 @@ class SamplerMap:
 class Diagnosis:
     """What a kernel looks like on the pool."""
 
-    setting: Setting
+    setting: Candidate
 
     def effort(self, pool: Pool) -> float:
         return 0
@@ -140,7 +140,7 @@ class Diagnosis:
 class Refit:
     """A finalist as `qsift train` would make it, ending in a model file."""
 
-    setting: Setting
+    setting: Candidate
     seed: int
 
     def effort(self, training: Labelled) -> float:

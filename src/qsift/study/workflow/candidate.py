@@ -8,7 +8,7 @@ from qsift.model.plan import TrainingPlan
 
 
 @dataclass(frozen=True)
-class Setting:
+class Candidate:
     """Parameters of `Detector`, under its names."""
 
     model: str
