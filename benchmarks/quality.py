@@ -11,10 +11,10 @@ from qsift.metrics.paired import Noise
 from qsift.runtime.progress import progress
 from qsift.study.runner import Runner
 from qsift.study.store import open_store
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.contest import difference
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.search import Record, Search
-from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 from qsift.study.workflow.trials import Bout
 
@@ -65,9 +65,7 @@ def samplers():
                     for judged in search.judge("", wanted).values()
                 ]
                 sides = [list(search.runner.run(split.exam, side).values()) for side in bouts]
-                gap = 100 * np.array(
-                    difference(*sides, split.exam, over_draws, 0.05)
-                )
+                gap = 100 * np.array(difference(*sides, split.exam, over_draws, 0.05))
                 means = (np.mean([each["scores"]["balanced_accuracy"] for each in side]) for side in sides)
                 cells = (f"{mean:.3f} at {size}" for mean, size in zip(means, (ours, theirs), strict=True))
                 line(name, *cells, "{:+.1f} ({:+.1f} to {:+.1f})".format(*gap))

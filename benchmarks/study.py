@@ -17,9 +17,9 @@ from qsift import RandomSampler, StudyResult, read_table
 from qsift.runtime.progress import progress
 from qsift.study.runner import Runner
 from qsift.study.store import open_store
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.material import Part
 from qsift.study.workflow.partition import partition
-from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.trials import Validation
 

@@ -12,10 +12,10 @@ from qsift.metrics.paired import balanced_gain
 from qsift.runtime.progress import progress
 from qsift.study.runner import Runner
 from qsift.study.store import open_store
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.contest import Match, hold_contest
 from qsift.study.workflow.partition import partition
 from qsift.study.workflow.search import Record, Search
-from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.settings import Settings
 
 

@@ -37,7 +37,9 @@ def write_batches(batches: Iterable[pl.DataFrame], path: Path | None) -> None:
             if kind in ("jsonl", "ndjson", "json"):
                 stream.write(batch.write_ndjson().encode())
             else:
-                text = without_formulas(batch).write_csv(include_header=not index, separator="\t" if kind == "tsv" else ",")
+                text = without_formulas(batch).write_csv(
+                    include_header=not index, separator="\t" if kind == "tsv" else ","
+                )
                 stream.write(text.encode())
         stream.flush()
 

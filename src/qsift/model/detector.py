@@ -16,8 +16,8 @@ from qsift.data.layouts import recognise
 from qsift.data.read import Batch
 from qsift.data.target import Target, label_key
 from qsift.devices.kernel import DeviceKernel
-from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.devices.sharing import SharesBackend
+from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.model.balancing import Balancing
 from qsift.model.columns import as_table, is_matrix, is_records, raw_matrix
 from qsift.model.container import read_file

@@ -9,10 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from qsift.devices.inference import fidelity_kernel_of, measured, observables_of
 from qsift.devices.kernel import DeviceKernel
-from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.interop.exporting import pauli_sum
 from qsift.kernels.held import HeldKernel, SupportRows
-from qsift.kernels.shots import checked_shots
+from qsift.kernels.shots import DEFAULT_SHOTS, checked_shots
 from qsift.model.pipeline import Pipeline
 from qsift.runtime.errors import InputError
 from qsift.runtime.files import PathLike

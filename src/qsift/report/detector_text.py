@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
 
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from qsift.report.text import Summary
-from qsift.report.text import percent, score, span
+from qsift.report.text import Summary, percent, score, span
 
 SCORE_NAMES = {
     "macro_f1": "Macro-F1",

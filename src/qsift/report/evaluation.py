@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from qsift.report.text import Summary
 from qsift.metrics.scores import equal_classes
 from qsift.report.detector_text import evaluation_notes, score_rows
 from qsift.report.figures import SERIES, Drawing, render_all, shortened
 from qsift.report.html import page
+from qsift.report.text import Summary
 
 _BLUE = SERIES[2][0]
 

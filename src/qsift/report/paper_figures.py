@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qsift.report.text import Summary
 from qsift.circuits.drawing import draw_circuit
 from qsift.circuits.encodings import QRA
 from qsift.report.figures import SERIES, Picture, render_all
+from qsift.report.text import Summary
 from qsift.study.paper.plan import COMPARED_SIZE, SIZES
 
 _SAMPLERS = {

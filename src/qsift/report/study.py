@@ -7,7 +7,6 @@ import polars as pl
 from rich.console import Group
 from rich.padding import Padding
 
-from qsift.report.text import Summary
 from qsift.report import study_answers
 from qsift.report.detector_text import (
     DIAGNOSTIC_NAMES,
@@ -21,7 +20,7 @@ from qsift.report.figures import Picture, figure_files, render_all
 from qsift.report.html import page
 from qsift.report.study_answers import answers, hybrid_words, metric_name
 from qsift.report.study_figures import study_drawings
-from qsift.report.text import percent, score, to_json
+from qsift.report.text import Summary, percent, score, to_json
 
 _SYNTHETIC = "The data is synthetic: these answers say nothing about real traffic."
 

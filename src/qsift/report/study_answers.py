@@ -1,13 +1,12 @@
 """A study's findings in plain words, for the terminal and the report alike."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from qsift.report.text import Summary
 from qsift.report.detector_text import SCORE_NAMES
-from qsift.report.text import percent, score
+from qsift.report.text import Summary, percent, score
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.contest import NO_DIFFERENCE
 from qsift.study.workflow.criterion import RECALL_AT_RATE
-from qsift.study.workflow.candidate import Candidate
 
 _RIVALS = {
     "kernel": "the best classical kernel",

@@ -1,19 +1,18 @@
 """The figures of a study's report, each drawn from the summary."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
-from qsift.report.text import Summary
 from qsift.circuits.circuit import Circuit
 from qsift.circuits.drawing import draw_circuit, drawing_size
 from qsift.report.evaluation import evaluation_drawings
 from qsift.report.figures import SERIES, Drawing, shortened
 from qsift.report.study_answers import metric_name
+from qsift.report.text import Summary
 
 _GREY = "#666666"
 _MOST_COLUMNS = 15

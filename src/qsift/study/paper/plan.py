@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from qsift.runtime.seeds import seeds_for
 from qsift.study.paper.trials import Sample, Trial
 

@@ -10,10 +10,10 @@ from qsift.metrics.intervals import Estimate
 from qsift.metrics.paired import Noise, interval
 from qsift.model.names import CONTROL, Model, family
 from qsift.study.store import Outcome
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.loops import LoopResult
 from qsift.study.workflow.material import WHOLE, Exam, Part
 from qsift.study.workflow.search import Search, best_of
-from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 from qsift.study.workflow.trials import Bout
 

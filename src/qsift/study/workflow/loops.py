@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from qsift.circuits.encodings import FixedCircuit
 from qsift.model.names import Model, family
 from qsift.model.tuning import FIRST_PLACES, first_places, next_places
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.material import WHOLE
 from qsift.study.workflow.search import LEAST_GAIN, Judged, Search, best_of, simplest_of
-from qsift.study.workflow.candidate import Candidate
 
 RATIOS = (0.5, 1.0, 2.0, 4.0, 8.0)
 

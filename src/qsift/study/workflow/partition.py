@@ -23,9 +23,9 @@ from qsift.model.relevance import strong_columns
 from qsift.model.screening import RESTATES, Choices, screen_for_training
 from qsift.model.training import HELD_ONE_IN, benign_of
 from qsift.runtime.distinct import distinct_rows
-from qsift.runtime.seeds import seeds_for
 from qsift.runtime.errors import naming
 from qsift.runtime.fingerprint import fingerprint
+from qsift.runtime.seeds import seeds_for
 from qsift.study.workflow.material import Exam, Labelled, Pool
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.splits import Splitter

@@ -10,8 +10,8 @@ from qsift.model.names import family
 from qsift.model.tuning import CS
 from qsift.study.runner import Runner
 from qsift.study.store import Outcome
-from qsift.study.workflow.material import Pool
 from qsift.study.workflow.candidate import Candidate
+from qsift.study.workflow.material import Pool
 from qsift.study.workflow.settings import Settings
 from qsift.study.workflow.trials import Validation
 

@@ -12,9 +12,9 @@ from qsift.devices.kernel import DeviceKernel
 from qsift.kernels.shots import DEFAULT_SHOTS
 from qsift.model.names import Model
 from qsift.study.store import Outcome
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.material import WHOLE, Exam
 from qsift.study.workflow.search import Judged, Search, best_of
-from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.sizes import sampled
 
 SHOTS = (16, 64, 256, 1024, 4096, 16384)

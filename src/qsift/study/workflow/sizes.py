@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from qsift.study.workflow.candidate import Candidate
 from qsift.study.workflow.loops import RATIOS
 from qsift.study.workflow.search import Judged, Search, best_of
-from qsift.study.workflow.candidate import Candidate
 
 A_POINT = 0.01
 _STAGE = "sizes"

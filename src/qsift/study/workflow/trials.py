@@ -14,8 +14,8 @@ from qsift.model.hybrid import HybridClassifier
 from qsift.model.importance import permutation_importance
 from qsift.runtime.distinct import distinct_rows
 from qsift.study.store import Outcome
-from qsift.study.workflow.material import WHOLE, Exam, Labelled, Part, Pool
 from qsift.study.workflow.candidate import Candidate
+from qsift.study.workflow.material import WHOLE, Exam, Labelled, Part, Pool
 
 _FIRST_BATCH = 32
 _IMPORTANCE_ROWS = 2000
