@@ -161,6 +161,7 @@ def test_100_000_requests_with_swaps_and_bad_ones_lose_nothing(models, later_flo
         post(b"{"),
         post(b'{"rows": [{}]}'),
         post(b"x", "text/csv"),
+        post(later_flows.head(1).with_columns(dur=pl.lit("?!")).write_csv().encode(), "text/csv"),
         post(json.dumps({"rows": [rows[0] | {"dur": "?!"}]}).encode()),
     ]
     files, answers, done = [*(model.to_bytes() for model in models), b"no model"], Counter(), threading.Event()

@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from typing import Any
@@ -39,10 +40,11 @@ def make_app(live: LiveModel, rules: Rules) -> Gate:
             if is_json and wishes is _PLAIN and len(body) <= _SMALL_BODY and model.seconds_a_row < _QUICK_SECONDS:
                 predictions, scores = await batcher.score(model, read_json(model, body).raw)
                 content = plain_answer(predictions, scores)
-            else:
-                work = workers.submit(full_answer, model, body, is_json, wishes)
-                content, predictions = await asyncio.wrap_future(work)
+            else:  # a name for the future would tie its error, this frame and the body into a cycle
+                run = asyncio.get_running_loop().run_in_executor
+                content, predictions = await run(workers, full_answer, model, body, is_json, wishes)
         except InputError as error:
+            _release_frames(error)
             place = {key: getattr(error, key, None) for key in ("row", "column")}
             return Refusal(413 if isinstance(error, TooLargeError) else 422, str(error), **place).response()
         except Refusal as refusal:
@@ -78,6 +80,13 @@ def make_app(live: LiveModel, rules: Rules) -> Gate:
         return Response(script, headers=_PAGE_HEADERS, media_type="text/javascript")
 
     return Gate(app, rules, tally)
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """Frames that hold their own error would keep the body and a replaced model until a rare full collection."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _json(content: Any) -> Response:
