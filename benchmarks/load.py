@@ -36,9 +36,9 @@ def cluster(n_workers, folder):
         scheduler, port = stack.enter_context(running("dask", "scheduler", "--port", 0, *local))
         threading.Thread(target=scheduler.stderr.read, daemon=True).start()
         command = [sys.executable, "-m", "dask", "worker", address := f"tcp://127.0.0.1:{port}", *local]
-        workers = []
+        workers, as_under_a_nanny = [], {"OMP_NUM_THREADS": "1", "MALLOC_TRIM_THRESHOLD_": "65536"}
         for _ in range(n_workers):
-            options = {"cwd": folder, "env": os.environ | {"OMP_NUM_THREADS": "1"}, "stderr": subprocess.DEVNULL}
+            options = {"cwd": folder, "env": os.environ | as_under_a_nanny, "stderr": subprocess.DEVNULL}
             workers.append(
                 stack.enter_context(subprocess.Popen([*command, "--nthreads", "1", "--no-nanny"], **options))
             )

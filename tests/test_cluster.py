@@ -14,8 +14,9 @@ from qiskit.circuit.library import zz_feature_map
 from benchmarks.load import cluster
 from qsift import InputError, Study, StudyResult
 from qsift.study import cluster as driver
+from qsift.study.workflow.material import Learn
 
-OPTIONS = {"classical": ["rbf", "boosting"], "quantum": ["qra-3", "mine.qasm"], "quick": True, "budget": 3}
+OPTIONS = {"classical": ["rbf", "boosting"], "quantum": ["trained-qra-2", "mine.qasm"], "quick": True, "budget": 3}
 
 
 def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift, tmp_path, monkeypatch):
@@ -23,7 +24,10 @@ def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift
     monkeypatch.chdir(tmp_path)
     flows.write_csv("flows.csv")
     (tmp_path / "mine.qasm").write_text(qasm3.dumps(zz_feature_map(3)))
+    learned, learn = [], Learn.run
+    monkeypatch.setattr(Learn, "run", lambda step, material: learned.append(step) or learn(step, material))
     local = Study("flows.csv", out="local", **OPTIONS).run()
+    assert len(set(learned)) == len(learned) > 0
     with cluster(2, elsewhere) as (address, workers), Client(address, set_as_default=False) as client:
 
         def done_by_each():
@@ -35,7 +39,7 @@ def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift
             workers[0].kill()
 
         qsift("study", "local/study.toml", "--out", "two", "--scheduler", address)
-        assert sum(done_by_each()) == local.computed and min(done_by_each()) > 5
+        assert sum(done_by_each()) == local.computed + len(learned) and min(done_by_each()) > 5
         before = max(done_by_each())
         (killer := threading.Thread(target=kill_one, daemon=True)).start()
         Study("flows.csv", out="killed", **OPTIONS).run(scheduler=client)

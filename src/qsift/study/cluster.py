@@ -1,8 +1,11 @@
 """Running trials on a Dask cluster. Workers get the data once and return outcomes; they read and write no file."""
 
 import asyncio
+import ctypes
 import logging
+import os
 import pickle
+import platform
 import secrets
 import time
 from collections.abc import Callable, Iterator
@@ -17,14 +20,34 @@ from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get
 import qsift
 from qsift.runtime.errors import InputError
 from qsift.runtime.threads import serial_blas
-from qsift.study.runner import Execute, Material, Trial, method, timed_outcome
+from qsift.study.runner import Execute, Material, method, timed_outcome
 from qsift.study.store import Outcome
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def _versions() -> dict[str, Any]:
     return {"qsift": qsift.__version__} | method()
+
+
+@contextmanager
+def _keeping_freed_memory() -> Iterator[None]:
+    """Dask has glibc return each freed array to the system, and faulting it in again slows trials by half."""
+    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    if not trim.isdecimal() or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+
+    def set_thresholds(trim: int, mmap: int) -> None:
+        for parameter, size in ((_M_TRIM_THRESHOLD, trim), (_M_MMAP_THRESHOLD, mmap)):
+            ctypes.CDLL(None).mallopt(parameter, size)
+
+    set_thresholds(64 << 20, 32 << 20)  # the most that glibc chooses by itself
+    try:
+        yield
+    finally:
+        set_thresholds(int(trim), int(os.environ.get("MALLOC_MMAP_THRESHOLD_", 128 << 10)))
 
 
 class _Holder(WorkerPlugin):
@@ -36,6 +59,7 @@ class _Holder(WorkerPlugin):
     def setup(self, worker: Any) -> None:
         self._limits = ExitStack()
         self._limits.enter_context(serial_blas())
+        self._limits.enter_context(_keeping_freed_memory())
 
     def teardown(self, worker: Any) -> None:
         self._limits.close()
@@ -64,8 +88,10 @@ class _Janitor(SchedulerPlugin):
             self._removing = asyncio.gather(*removals, return_exceptions=True)
 
 
-def _run(holder: str, trial: Trial) -> Outcome:
-    return timed_outcome(trial, get_worker().plugins[holder].material())
+def _run(holder: str, trial: bytes) -> Outcome:
+    """The trial comes pickled, which spares the scheduler the import of all that it refers to."""
+    material = get_worker().plugins[holder].material()
+    return timed_outcome(pickle.loads(trial), material)
 
 
 class _Cluster:
@@ -98,7 +124,8 @@ class _Cluster:
         try:
             holder = self._holder(material)
             for place, trial in enumerate(trials):
-                futures[future := self._client.submit(_run, holder, trial, pure=False, priority=-place)] = trial
+                future = self._client.submit(_run, holder, pickle.dumps(trial), pure=False, priority=-place)
+                futures[future] = trial
                 future.add_done_callback(ended.put)
             while futures:
                 try:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any, Protocol, TypeVar
@@ -25,7 +25,11 @@ class Material(Protocol):
 
 
 class Trial(Protocol):
-    """A frozen dataclass. With the material, its fields decide its outcome."""
+    """A frozen dataclass. With the material, its fields decide its outcome.
+
+    It may have `needs(material)`, which gives a costly step that other trials share, or None. A step is run like a
+    trial, once for all threads and workers, and its outcome is kept in the material's `groundwork`.
+    """
 
     def effort(self, material: Any) -> float:
         """A rough measure of its time. Long trials start first."""
@@ -56,12 +60,25 @@ def on_threads(material: Material, trials: list[Any], finish: Callable[[Any, Out
         parallel_map(lambda trial: finish(trial, timed_outcome(trial, material)), trials)
 
 
+@dataclass(frozen=True, eq=False)
+class _Supplied:
+    """A trial with the groundwork that it needs, which a worker's copy of the material lacks."""
+
+    trial: Trial
+    groundwork: dict[Any, Outcome]
+
+    def run(self, material: Any) -> Outcome:
+        material.groundwork.update(self.groundwork)
+        return self.trial.run(material)
+
+
 class Runner:
     """Gives each trial's outcome, from the store or by running it. An outcome gains its `seconds`."""
 
     def __init__(self, store: Store, bar: Progress, execute: Execute = on_threads) -> None:
         self._store, self._bar, self._execute = store, bar, execute
         self._seen: set[str] = set()
+        self._early: dict[str, list[Any]] = {}
         self.computed = 0
 
     @property
@@ -69,8 +86,16 @@ class Runner:
         """Trials that an earlier run had finished."""
         return len(self._seen) - self.computed
 
+    def bring_forward(self, material: Material, trials: Iterable[Trial]) -> None:
+        """Have the next run on this material do these too, so that a long trial leaves no thread idle later."""
+        self._early.setdefault(material.identity, []).extend(trials)
+
     def run(self, material: Material, trials: Iterable[AnyTrial], note: str = "") -> dict[AnyTrial, Outcome]:
-        described = {trial: json.dumps({"kind": type(trial).__name__, **asdict(trial)}) for trial in trials}  # type: ignore[call-overload]
+        asked = list(trials)
+        described = {
+            trial: json.dumps({"kind": type(trial).__name__, **asdict(trial)})  # type: ignore[arg-type]
+            for trial in [*asked, *self._early.pop(material.identity, ())]
+        }
         keys = {trial: fingerprint(method(), material.identity, text) for trial, text in described.items()}
         stored = {trial: self._store.get(key) for trial, key in keys.items()}
         pending = sorted((trial for trial in keys if stored[trial] is None), key=lambda trial: -trial.effort(material))
@@ -81,8 +106,25 @@ class Runner:
             stored[trial] = self._store.get(keys[trial])  # so a fresh outcome is exactly what a resumed run sees
             self._bar.update(trial.effort(material), note)
 
-        if pending:
-            self._execute(material, pending, finish)
+        self._with_groundwork(material, pending, finish)
         self._seen.update(keys.values())
         self.computed += len(pending)
-        return {trial: outcome for trial, outcome in stored.items() if outcome is not None}
+        return {trial: outcome for trial in asked if (outcome := stored[trial]) is not None}
+
+    def _with_groundwork(self, material: Any, trials: list[Any], finish: Callable[[Any, Outcome], None]) -> None:
+        """Missing steps run beside the trials that need none of them, and the other trials follow."""
+        needs = {trial: step for trial in trials if hasattr(trial, "needs") and (step := trial.needs(material))}
+        missing = dict.fromkeys(step for step in needs.values() if step not in material.groundwork)
+
+        def supplied(trial: Any) -> Any:
+            return _Supplied(trial, {needs[trial]: material.groundwork[needs[trial]]}) if trial in needs else trial
+
+        def ended(task: Any, outcome: Outcome) -> None:
+            if task in missing:
+                material.groundwork[task] = outcome
+            else:
+                finish(task.trial if isinstance(task, _Supplied) else task, outcome)
+
+        for steps, must_wait in ((list(missing), False), ([], True)):
+            if tasks := [*steps, *(supplied(each) for each in trials if (needs.get(each) in missing) == must_wait)]:
+                self._execute(material, tasks, ended)

@@ -19,6 +19,7 @@ from qsift.model.tuning import bandwidth_grid
 from qsift.runtime.fingerprint import fingerprint
 from qsift.runtime.seeds import seeds_for
 from qsift.runtime.threads import shared
+from qsift.study.store import Outcome
 from qsift.study.workflow.criterion import RECALL_AT_RATE
 from qsift.study.workflow.splits import Fold, Splitter
 
@@ -31,6 +32,18 @@ class Part(NamedTuple):
 
 
 WHOLE = Part("all")
+
+
+@dataclass(frozen=True)
+class Learn:
+    """The step that learns a trained encoding's features on a part."""
+
+    recipe: Recipe
+    part: Part
+
+    def run(self, material: "Pool | Exam") -> Outcome:
+        pool = material.pool if isinstance(material, Exam) else material
+        return {"features": pool.features(self.recipe, self.part)[0]}
 
 
 class Pool:
@@ -58,6 +71,7 @@ class Pool:
             *(rows.raw, rows.y, rows.groups, class_rows, splitter.units),
             *(side for fold in folds for side in fold),
         )
+        self.groundwork: dict[Learn, Outcome] = {}
         self._start_caches()
 
     def _start_caches(self) -> None:
@@ -82,8 +96,11 @@ class Pool:
 
     def _features(self, recipe: Recipe, part: Part) -> tuple[Features, np.ndarray]:
         """Features learned on a part, and their values for the whole pool."""
-        members = self.members(part)
-        features = Features.fit(recipe, self.columns, self.rows.raw[members], self.rows.y[members])
+        if learned := self.groundwork.get(Learn(recipe, part)):
+            features = learned["features"]
+        else:
+            members = self.members(part)
+            features = Features.fit(recipe, self.columns, self.rows.raw[members], self.rows.y[members])
         return features, features.transform(self.rows.raw)
 
     def _balance(self, recipe: Recipe, balancing: Balancing, part: Part) -> Balanced:
@@ -135,6 +152,10 @@ class Exam:
     weights: np.ndarray
     blocks: np.ndarray
     metric: str
+
+    @property
+    def groundwork(self) -> dict[Learn, Outcome]:
+        return self.pool.groundwork
 
     @cached_property
     def identity(self) -> str:

@@ -13,7 +13,7 @@ import polars as pl
 from qsift.model.detector import Detector
 from qsift.model.names import family
 from qsift.runtime.plain import plain
-from qsift.study.runner import Runner
+from qsift.study.runner import Runner, Trial
 from qsift.study.workflow.contest import ALPHA, hold_contest, matches
 from qsift.study.workflow.criterion import RECALL_AT_RATE, Criterion
 from qsift.study.workflow.loops import LoopResult, classical_loop, quantum_loop
@@ -51,9 +51,12 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     met = "; only it meets the criterion" * (classical.best.meets != quantum.best.meets)
     search.record.decide("winner", f"Deploy {finalists[winner].setting}", f"validation scores: {reasons}{met}")
     tuned = classical.tuned | quantum.tuned
+    campaign, mapped = _campaign_and_map(search, classical, quantum)
+    diagnoses = {model: Diagnosis(each.setting) for model, each in tuned.items() if family(model) != "trees"}
+    extras: list[Trial] = [campaign, mapped, *diagnoses.values()]
+    runner.bring_forward(data.pool, extras)
     sizes = size_question(search, tuned, [each.setting.model for each in classical.leaders + quantum.leaders])
-    hybrid, sampler_map = _replay_and_map(search, classical, quantum)
-    diagnostics = _diagnostics(search, tuned)
+    found = {trial: _timeless(outcome) for trial, outcome in runner.run(data.pool, extras).items()}
     small = small_model(search, tuned) if settings.shots or settings.backend else None
     planned = matches(search, classical, quantum)
 
@@ -92,12 +95,12 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
         },
         "balancing": classical.balancing | quantum.balancing,
         "sizes": sizes,
-        "hybrid": hybrid,
+        "hybrid": _hybrid(campaign, found[campaign]),
         "shots": small and shot_curves(search, data.exam, small, ledger),
-        "diagnostics": diagnostics,
+        "diagnostics": {model: found[trial] for model, trial in diagnoses.items()},
         "circuit": _circuit_of(models["quantum"]),
         "importance": reviews[winner]["importance"],
-        "sampler_map": sampler_map,
+        "sampler_map": found[mapped],
         "decisions": search.record.decisions,
         "data": data.description,
         "settings": settings.model_dump(exclude={"data", "test", "out"}),
@@ -106,12 +109,6 @@ def run_study(data: Partition, settings: Settings, runner: Runner) -> Findings:
     }
     results = pl.DataFrame(search.record.rows, schema_overrides=_COLUMN_TYPES, infer_schema_length=None)
     return Findings(plain(summary), results.fill_nan(None), models)
-
-
-def _diagnostics(search: Search, tuned: dict[str, Judged]) -> dict[str, dict]:
-    trials = {model: Diagnosis(each.setting) for model, each in tuned.items() if family(model) != "trees"}
-    outcomes = search.runner.run(search.pool, trials.values(), "diagnostics")
-    return {model: _timeless(outcomes[trial]) for model, trial in trials.items()}
 
 
 def _timeless(outcome: dict) -> dict:
@@ -126,17 +123,19 @@ def _circuit_of(model: Detector) -> dict[str, Any]:
     return {**circuit.to_plain(), "columns": columns}
 
 
-def _replay_and_map(search: Search, classical: LoopResult, quantum: LoopResult) -> tuple[dict, dict]:
+def _campaign_and_map(search: Search, classical: LoopResult, quantum: LoopResult) -> tuple[Campaign, SamplerMap]:
     ours, theirs = (best_of(loop.tuned[each.setting.model] for each in loop.leaders) for loop in (quantum, classical))
     campaign = Campaign(ours.setting, theirs.setting, min(_MOST_IN_CAMPAIGN, search.settings.search_rows // 2))
     mapped = SamplerMap(
         tuple(search.settings.samplers), min(_MAPPED_PER_CLASS, int(search.pool.class_sizes[-2])), ours.setting
     )
-    outcomes = search.runner.run(search.pool, [campaign, mapped], "hybrid bootstrap")  # type: ignore[type-var]
-    replay, picture = _timeless(outcomes[campaign]), _timeless(outcomes[mapped])
+    return campaign, mapped
+
+
+def _hybrid(campaign: Campaign, replay: dict) -> dict:
     switches = [step["trained_on"] + step["batch_rows"] for step in replay["history"] if step["active"] == "classical"]
-    models = {"quantum": ours.setting.model, "classical": theirs.setting.model}
-    return {**models, "crossover": switches[0] if switches else None, **replay}, picture
+    models = {"quantum": campaign.quantum.model, "classical": campaign.classical.model}
+    return {**models, "crossover": switches[0] if switches else None, **replay}
 
 
 def _refit_and_review(

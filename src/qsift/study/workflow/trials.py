@@ -15,7 +15,7 @@ from qsift.model.importance import permutation_importance
 from qsift.runtime.distinct import distinct_rows
 from qsift.study.store import Outcome
 from qsift.study.workflow.candidate import Candidate
-from qsift.study.workflow.material import WHOLE, Exam, Labelled, Part, Pool
+from qsift.study.workflow.material import WHOLE, Exam, Labelled, Learn, Part, Pool
 
 _FIRST_BATCH = 32
 _IMPORTANCE_ROWS = 2000
@@ -23,7 +23,13 @@ _MAPPED_ROWS = 1500
 
 
 def _effort(setting: Candidate, pool: Pool) -> float:
-    return min(len(pool.rows.y), len(pool.class_rows) * (setting.per_class or len(pool.rows.y)))
+    rows = min(len(pool.rows.y), len(pool.class_rows) * (setting.per_class or len(pool.rows.y)))
+    return rows * (4 if setting.model == "forest" else 1)
+
+
+def _learning(setting: Candidate, part: Part) -> Learn | None:
+    recipe = setting.plan(0).full_recipe
+    return Learn(recipe, part) if recipe.learning else None
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,9 @@ class Validation:
 
     def effort(self, pool: Pool) -> float:
         return _effort(self.setting, pool)
+
+    def needs(self, pool: Pool) -> Learn | None:
+        return _learning(self.setting, Part("fold", self.fold))
 
     def run(self, pool: Pool) -> Outcome:
         plan = self.setting.plan(int(pool.rng("fold", self.fold).integers(2**32)))
@@ -58,6 +67,9 @@ class Bout:
 
     def effort(self, exam: Exam) -> float:
         return _effort(self.setting, exam.pool)
+
+    def needs(self, exam: Exam) -> Learn | None:
+        return _learning(self.setting, self.part)
 
     def run(self, exam: Exam) -> Outcome:
         pool = exam.pool
@@ -107,7 +119,10 @@ class SamplerMap:
     setting: Candidate  # whose features and kernel the samplers use
 
     def effort(self, pool: Pool) -> float:
-        return 0
+        return len(pool.rows.y)
+
+    def needs(self, pool: Pool) -> Learn | None:
+        return _learning(self.setting, WHOLE)
 
     def run(self, pool: Pool) -> Outcome:
         plan = self.setting.plan(0)
@@ -129,7 +144,10 @@ class Diagnosis:
     setting: Candidate
 
     def effort(self, pool: Pool) -> float:
-        return 0
+        return len(pool.rows.y)
+
+    def needs(self, pool: Pool) -> Learn | None:
+        return _learning(self.setting, WHOLE)
 
     def run(self, pool: Pool) -> Outcome:
         plan = self.setting.plan(0)
