@@ -179,3 +179,12 @@ def test_numbers_parsed_directly_keep_their_ids_scores_and_errors(qsift, flows, 
     padded[899, "spkts"] = "12x"
     padded.write_csv(rows)
     assert "column 'spkts', row 900: '12x'" in qsift("predict", model, rows, status=2).err
+
+
+def test_a_query_keeps_the_zeros_and_digits_of_ids(qsift, flows, tmp_path):
+    Detector("boosting").fit(flows.head(300)).save(model := tmp_path / "model.qsift")
+    ids = {"case": ["007", "10"], "serial": ["12345678901234567890123", "1"]}
+    flows.head(2).with_columns(**{name: pl.Series(cells) for name, cells in ids.items()}).write_csv(tmp_path / "a.csv")
+    query = "SELECT * FROM a WHERE id > 0"
+    said = qsift("predict", model, tmp_path / "a.csv", "--sql", query, "--id", "case,serial,id").out
+    assert pl.read_csv(said.encode(), infer_schema=False).select(*ids).to_dict(as_series=False) == ids

@@ -206,6 +206,29 @@ def test_false_alarm_threshold():
         quick().fit(table, "verdict").set_threshold(table, 0.02)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y %H:%M", "%d.%m.%y", "%d-%b-%Y", "%A, %B %d, %Y", "%Y-%m-%dT%H:%MZ", None],
+)
+def test_dates_are_left_out_however_they_are_spelled(spelling):
+    table = unknown_table()
+    day = pl.date(2024, 3, 10 + pl.int_range(pl.len()) % 7).cast(pl.Datetime)
+    version = pl.format("1.2.1{}", pl.int_range(pl.len()) % 3)
+    table = table.with_columns(day=day.dt.to_string(spelling) if spelling else day, version=version)
+    report = quick().fit(table, "verdict").report_
+    assert report["left_out"]["day"].startswith("a date") and "version" in report["columns"]
+
+
+def test_a_full_stop_makes_no_class_of_its_own():
+    table = unknown_table()
+    stray = table.with_columns(
+        pl.when(pl.int_range(pl.len()) % 9 == 0).then(pl.col("verdict") + ".").otherwise("verdict")
+    )
+    assert (
+        quick().fit(stray, "verdict").predict(table).tolist() == quick().fit(table, "verdict").predict(table).tolist()
+    )
+
+
 def test_a_leak_added_to_a_known_layout(flows):
     report = quick().fit(flows.with_columns(copy=pl.col("attack_cat")).with_row_index("n")).report_
     assert (report["left_out"]["copy"], report["left_out"]["n"]) == ("it restates the label", "a row counter")

@@ -155,3 +155,10 @@ def test_sql(tmp_path):
     assert read_table(tmp_path / "*", sql=query).item() == 3005 * 9
     with pytest.raises(InputError, match="the tables are 'costs', 'my_flows'"):
         read_table(tmp_path / "*", sql="SELECT * FROM nowhere")
+
+
+def test_an_empty_column_holds_its_place_only_without_a_header(tmp_path):
+    (tmp_path / "bare.csv").write_text("1,,3,\n4,,6,\n")
+    (tmp_path / "named.csv").write_text("a,,c,\n1,,3,\n4,,6,\n")
+    assert read_table(tmp_path / "bare.csv").rows() == [(1, None, 3), (4, None, 6)]
+    assert read_table(tmp_path / "named.csv").columns == ["a", "c"]

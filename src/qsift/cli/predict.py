@@ -64,7 +64,7 @@ def predict(
     batches: Iterable[Batch] = (
         read_for_scoring(pipeline, inputs, carried)
         if sql is None
-        else [Batch("the query's result", 1, read_arguments(files, sql), NumberStyle("."))]
+        else [Batch("the query's result", 1, read_arguments(files, sql, carried), NumberStyle("."))]
     )
     batches = in_one_batch(batches) if backend else batches
 

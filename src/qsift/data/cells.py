@@ -3,7 +3,9 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from qsift.runtime.errors import InputError
@@ -20,6 +22,10 @@ _NUMBER_LIKE = r"^[^\w\s]{0,2}\s?\d[\d.,' ]*([eE][-+]?\d+)?\s?([^\w\s]|[a-zA-Z]{
 _DIGITS = r"^[-+\d.,eE' \x{a0}\x{202f}\x{2019}]+$"
 _ADDRESS = r"^\d{1,3}(\.\d{1,3}){3}$"
 
+_EVIDENCE_A_COLUMN, _EVIDENCE_IN_ALL = 5000, 50_000
+
+Text = TypeVar("Text", pl.Series, pl.Expr)
+
 
 class CellError(InputError):
     """Bad input whose place is known. Rows count from 1."""
@@ -29,9 +35,25 @@ class CellError(InputError):
         self.row, self.column = row, column
 
 
-def is_missing(text: pl.Series) -> pl.Series:
+def is_missing(text: Text) -> Text:
     """Which cells of a text column say that there is no value."""
     return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def _from_number_columns(cells: pl.DataFrame) -> pl.Series:
+    """Distinct cells of the text columns that have a point or comma and look like numbers.
+
+    They are judged in one query, as a query for each column would take a wide table's first row a tenth of a second.
+    """
+    marked = cells.select(pl.col(pl.String).str.contains_any([",", "."]).any())
+    if not (names := [column.name for column in marked if column.any()]):
+        return pl.Series(dtype=pl.String)
+    most = min(_EVIDENCE_A_COLUMN, max(100, _EVIDENCE_IN_ALL // len(names)))
+    distinct = [cells[name].unique(maintain_order=True).head(most) for name in names]
+    places = np.repeat(np.arange(len(names)), list(map(len, distinct)))
+    long, value = pl.DataFrame({"value": pl.concat(distinct).str.strip_chars(), "place": places}), pl.col("value")
+    long = long.with_columns(fits=value.str.contains(_DIGITS) | is_missing(value))
+    return long.filter(pl.col("fits").mean().over("place") > 0.9)["value"]
 
 
 @dataclass
@@ -45,11 +67,7 @@ class NumberStyle:
         """Look for evidence in the text columns of a batch."""
         if self.decimal:
             return
-        text = [column for column in cells if column.dtype == pl.String]
-        marked = (column for column in text if column.str.contains_any([",", "."]).any())
-        distinct = (column.unique(maintain_order=True).head(5000).str.strip_chars() for column in marked)
-        numeric = [each for each in distinct if (each.str.contains(_DIGITS) | is_missing(each)).mean() > 0.9]  # type: ignore[operator]
-        values = pl.concat(numeric or [pl.Series(dtype=pl.String)])
+        values = _from_number_columns(cells)
         clear = values.filter(~values.str.contains(_EITHER))
         commas, points = (int(clear.str.contains(pattern).sum()) for pattern in (_COMMA_NUMBER, _POINT_NUMBER))
         if commas or points:
@@ -86,6 +104,8 @@ class NumberStyle:
         if not len(self.parse(text.head(20))[1]):
             numbers, damaged = self.parse(text)
             if not len(damaged) and (numbers.null_count() < len(text) or text.null_count() == len(text)):
+                if (np.floor(values := numbers.to_numpy()) < values).any():
+                    return numbers
                 whole = text.str.strip_chars().cast(pl.Int64, strict=False)
                 return whole if whole.null_count() == numbers.null_count() else numbers
         return text.str.strip_chars()

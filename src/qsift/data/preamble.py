@@ -13,7 +13,7 @@ from qsift.data.names import tidy_names
 from qsift.runtime.errors import InputError, TooLargeError
 
 MAX_COLUMNS = 20_000
-_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 20
+_SAMPLE_LINES, _SAMPLE_CELLS, _SAMPLE_CHARACTERS = 200, 4000, 1 << 20
 _NUMBER = re.compile(r"[-+]?([\d.,]*\d[.]?(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
 
 
@@ -50,7 +50,8 @@ def read_preamble(text: str, quiet: bool = False) -> Preamble:
         raise TooLargeError(f"it has {width:,} columns, and the limit is {MAX_COLUMNS:,}; is it on its side?")
 
     body = [row for _, row in rows if len(row) == width]
-    numeric = [_holds_numbers([row[column] for row in body[1:] or body]) for column in range(width)]
+    judged = body[1 : 1 + max(20, _SAMPLE_CELLS // width)] or body
+    numeric = [_holds_numbers([row[column] for row in judged]) for column in range(width)]
     full = next((i for i, (_, row) in enumerate(rows) if _fills(row, width)), 0)
     header = full if _is_header(rows[full][1], numeric) else None
     if header is not None and any(numeric) and full + 1 < len(rows):  # a row of group titles may span the names

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import IO
 
@@ -21,8 +21,10 @@ from qsift.data.records import flatten, json_batches, workbook_as_csv
 from qsift.data.sources import STDIN, Sources, expand, line_blocks, open_bytes
 from qsift.runtime.errors import InputError, naming
 from qsift.runtime.memory import require_memory
+from qsift.runtime.threads import parallel_map
 
 _BATCH_CELLS = 1 << 21
+_CODE = r"^(0\d+|\d{19,})$"
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,11 @@ def read_table(sources: Sources | Mapping[str, Sources], sql: str | None = None)
     """
     if sql is not None:
         return _query(_by_name(sources.items() if isinstance(sources, Mapping) else [(None, sources)]), sql)
-    files = expand(list(chain(*map(expand, sources.values()))) if isinstance(sources, Mapping) else sources)
-    tables = [_read_file(name) for name in files]
+    return _read_files(expand(chain(*map(expand, sources.values())) if isinstance(sources, Mapping) else sources))
+
+
+def _read_files(files: list[str], ids: Collection[str] = ()) -> pl.DataFrame:
+    tables = [_read_file(name, ids) for name in files]
     for index, table in enumerate(tables[1:], start=1):
         spelled = match_columns(table.columns, tables[0].columns)
         tables[index] = table = table.rename({theirs: ours for ours, theirs in spelled.items()})
@@ -147,17 +152,23 @@ def _add_absent_keys(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.with_columns(pl.lit(None).alias(name) for name in optional if name not in present)
 
 
-def _read_file(name: str) -> pl.DataFrame:
+def _read_file(name: str, ids: Collection[str]) -> pl.DataFrame:
     parts, size = [], 0
     for batch in read_batches(name):
-        parts.append(pl.DataFrame([batch.style.typed(column) for column in batch.cells]))
+        typed = pl.DataFrame(parallel_map(batch.style.typed, batch.cells.get_columns()))
+        written = [batch.cells[each] for each in match_columns(typed.columns, ids).values()]
+        codes = [each for each in written if each.dtype == pl.String and each.str.contains(_CODE).any()]
+        parts.append(typed.with_columns(codes))
         size += int(parts[-1].estimated_size())
         require_memory(2 * size, f"working on {batch.source}", "train on a part of it")
     if not any(part.height for part in parts):
         raise InputError(f"{batch.source} has no rows of data")
     table = _stack([part for part in parts if part.height])
-    unnamed = (column for column in table if re.fullmatch(r"column_\d+", column.name))
-    return table.drop([column.name for column in unnamed if column.null_count() == table.height], strict=False)
+    unnamed = [column for column in table if re.fullmatch(r"column_\d+", column.name)]
+    empty = [column.name for column in unnamed if column.null_count() == table.height]
+    if len(unnamed) == table.width:  # without a header, an empty column holds the others in their places
+        empty = list(takewhile(empty.__contains__, reversed(table.columns)))
+    return table.drop(empty)
 
 
 def _stack(tables: list[pl.DataFrame]) -> pl.DataFrame:
@@ -183,9 +194,14 @@ def files_of(arguments: Iterable[str]) -> list[str]:
     return expand(split_name(argument)[1] for argument in arguments)
 
 
-def read_arguments(arguments: Iterable[str], sql: str | None) -> pl.DataFrame:
-    """`read_table` for files, patterns and `NAME=FILE`, as a command or a settings file gives them."""
-    return read_table(files_of(arguments)) if sql is None else _query(_by_name(map(split_name, arguments)), sql)
+def read_arguments(arguments: Iterable[str], sql: str | None, ids: Collection[str] = ()) -> pl.DataFrame:
+    """`read_table` for files, patterns and `NAME=FILE`, as a command or a settings file gives them.
+
+    A column among `ids` stays text if, as numbers, it would lose leading zeros or digits.
+    """
+    if sql is None:
+        return _read_files(files_of(arguments), ids)
+    return _query(_by_name(map(split_name, arguments)), sql, ids)
 
 
 def _by_name(sources: Iterable[tuple[str | None, Sources]]) -> dict[str, list[str]]:
@@ -198,9 +214,9 @@ def _by_name(sources: Iterable[tuple[str | None, Sources]]) -> dict[str, list[st
     return named
 
 
-def _query(named: dict[str, list[str]], sql: str) -> pl.DataFrame:
+def _query(named: dict[str, list[str]], sql: str, ids: Collection[str] = ()) -> pl.DataFrame:
     named.setdefault("data", list(chain(*named.values())))
-    used = {name: read_table(files) for name, files in named.items() if re.search(rf"\b{re.escape(name)}\b", sql)}
+    used = {name: _read_files(named[name], ids) for name in named if re.search(rf"\b{re.escape(name)}\b", sql)}
     try:
         result = pl.SQLContext(used).execute(sql).collect()
     except pl.exceptions.PolarsError as error:

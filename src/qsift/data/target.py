@@ -113,6 +113,7 @@ class Target:
 def label_key(label: Any) -> str:
     """Like `category_key`, but "none" and "-" may well name a class, and dashes of all lengths are one."""
     word = str(label).strip().casefold()
+    word = word.removesuffix(".") or word  # as KDD Cup 1999 ends its labels
     if word in ("none", "-"):
         return word
     return category_key(word.translate(dict.fromkeys(map(ord, "\N{EN DASH}\N{EM DASH}\N{REPLACEMENT CHARACTER}"), "-")))

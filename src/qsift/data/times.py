@@ -1,5 +1,7 @@
-"""Putting rows in the order of a time column, however its dates are spelled."""
+"""Recognising a time column and putting rows in its order, however its dates are spelled."""
 
+import re
+from collections.abc import Iterable
 from datetime import UTC
 
 import numpy as np
@@ -10,6 +12,21 @@ from qsift.data.cells import is_missing, text_of
 from qsift.runtime.errors import InputError
 
 _DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.]\d{2}"
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATES = (
+    r"(19|20)\d\d[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?([-/]\d\d?[-/](19|20)?|\.\d\d?\.(19|20))\d\d",
+    r"\d\d\.(0[1-9]|1[0-2])\.\d\d",
+    rf"\d\d?(st|nd|rd|th|\.)?[- /]{_MONTH},?[- /](19|20)?\d\d",
+    rf"{_MONTH} \d\d?(st|nd|rd|th)?,? (19|20)\d\d",
+)
+_DATE = re.compile(rf"([a-z]{{3,9}},? )?({'|'.join(_DATES)})(,?[ t]\d\d?:\d\d.*)?")
+
+
+def are_dates(levels: Iterable[str]) -> bool:
+    """Whether a category's levels, in lower case, are all dates, with or without a time of day."""
+    return all(map(_DATE.fullmatch, filter(None, levels)))
 
 
 def time_ranks(column: pl.Series) -> np.ndarray:

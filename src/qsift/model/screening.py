@@ -9,6 +9,7 @@ import polars as pl
 from qsift.data.cells import holds_numbers
 from qsift.data.layouts import Layout, recognise
 from qsift.data.names import find_column, match_columns, name_key
+from qsift.data.times import are_dates
 from qsift.model.columns import Column, category_column, raw_matrix
 from qsift.model.relevance import counts_by_class
 from qsift.runtime.errors import InputError
@@ -107,6 +108,8 @@ def _objection(
         return "an identifier: hardly any value repeats"
     if not find_leaks:
         return None
+    if column.levels is not None and are_dates(column.levels):
+        return "a date: later rows will have other dates"
     if column.levels is None and _counts_rows(table[column.name]):
         return "a row counter"
     return RESTATES if y is not None and _restates(column, values, y) else None

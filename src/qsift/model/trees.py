@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,10 +61,21 @@ class Trees:
         ]
         return cls._join(trees, booster._baseline_prediction.ravel() @ outputs)
 
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        """The first class that each tree adds to, and the one after its last. A boosted tree serves one of many."""
+        at_leaf = np.flatnonzero(self.feature < 0)
+        adds = np.zeros((len(self.feature), len(self.base)), bool)
+        adds[at_leaf] = (self.leaves != 0)[self.children[at_leaf, 0]]
+        adds = np.logical_or.reduceat(adds, self.roots)
+        return np.column_stack([adds.argmax(axis=1), len(self.base) - adds[:, ::-1].argmax(axis=1)]).astype(np.uint64)
+
     def class_scores(self, rows: np.ndarray) -> np.ndarray:
         """A score for each row and class; the highest wins."""
         out = np.tile(self.base, (len(rows), 1))
-        arrays = [frozen(a) for a in (self.roots, self.feature, self.threshold, self.children, self.leaves)]
+        arrays = [
+            frozen(a) for a in (self.roots, self._spans, self.feature, self.threshold, self.children, self.leaves)
+        ]
         rows = frozen(rows)
         map_tiles(lambda start, stop: _add_leaves(*arrays, rows[start:stop], out[start:stop]), len(rows), 1024)
         return out
@@ -72,6 +84,7 @@ class Trees:
 @compiled
 def _add_leaves(
     roots: np.ndarray,
+    spans: np.ndarray,
     feature: np.ndarray,
     threshold: np.ndarray,
     children: np.ndarray,
@@ -81,7 +94,7 @@ def _add_leaves(
 ) -> None:
     # Sixteen rows descend a level at a time, so the processor overlaps their loads and guesses no branch.
     nodes = np.empty(16, dtype=np.uint64)
-    for root in roots:
+    for tree, root in enumerate(roots):
         for start in range(0, len(rows), 16):
             count, moving = min(16, len(rows) - start), True
             nodes[:] = root
@@ -95,5 +108,5 @@ def _add_leaves(
                     nodes[index] = child if inner else node
                     moving |= inner
             for index in range(count):
-                for each in range(out.shape[1]):
+                for each in range(spans[tree, 0], spans[tree, 1]):
                     out[start + index, each] += leaves[children[nodes[index], 0], each]
