@@ -229,6 +229,13 @@ def test_a_full_stop_makes_no_class_of_its_own():
     )
 
 
+def test_idle_qubits_are_left_out_and_change_no_score():
+    table, fixed = unknown_table(), {"bandwidth": 1.0, "C": 1.0}
+    narrow, whole = (Detector(model, **fixed).fit(table, "verdict") for model in ("qra-8", "qra-8-1"))
+    assert narrow.pipeline_.head.kernel.encoding.n_qubits == narrow.report_["features"] < 8
+    np.testing.assert_allclose(narrow.decision_function(table), whole.decision_function(table), atol=5e-3)
+
+
 def test_a_leak_added_to_a_known_layout(flows):
     report = quick().fit(flows.with_columns(copy=pl.col("attack_cat")).with_row_index("n")).report_
     assert (report["left_out"]["copy"], report["left_out"]["n"]) == ("it restates the label", "a row counter")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from qsift.circuits.encodings import QRA
 from qsift.devices.kernel import DeviceKernel
 from qsift.kernels.base import Kernel
 from qsift.kernels.fidelity import FidelityKernel
@@ -68,8 +69,12 @@ class TrainingPlan:
         if self.device and self.max_false_alarms is not None:
             raise InputError("train on the backend first, and then set the threshold with qsift threshold")
 
-    def kernel(self) -> Kernel:
+    def kernel(self, n_features: int) -> Kernel:
         kernel = self.model.kernel(self.bandwidth)
+        is_exact_qra = self.model.is_fidelity and isinstance(kernel.encoding, QRA) and not (self.shots or self.device)
+        if is_exact_qra and kernel.encoding.n_layers is None and n_features < kernel.encoding.n_qubits:
+            # No gate would touch the other qubits, and each doubles the size of a state.
+            return FidelityKernel(clone(kernel.encoding).set_params(n_qubits=n_features))
         if self.device:
             return clone(self.device).set_params(encoding=kernel.encoding)
         return (
@@ -108,7 +113,7 @@ class TrainingPlan:
     def fit(self, training: Balanced) -> Head:
         """Fit the model. A kernel's bandwidth and C must be settled."""
         if self.has_kernel:
-            return fit_head(KernelSVC(self.kernel(), self.C or 1.0), training)
+            return fit_head(KernelSVC(self.kernel(training.X.shape[1]), self.C or 1.0), training)
         return (
             fit_trees(self.model, training, self.seed)
             if isinstance(self.model, str)
@@ -118,7 +123,7 @@ class TrainingPlan:
     def class_scores(self, training: Balanced, X: np.ndarray, Cs: Sequence[float], n_classes: int) -> np.ndarray:
         """Scores of `X` by C, row and class. Other models than kernels have one entry. An absent class scores last."""
         if self.has_kernel:
-            svc = KernelSVC(self.kernel(), tol=_RANKING_TOL)
+            svc = KernelSVC(self.kernel(X.shape[1]), tol=_RANKING_TOL)
             machine = replace(svc.path_machine(training.X, training.y, Cs, training.weights), by_loss=True)
             found = machine.apply(
                 X,

@@ -151,7 +151,8 @@ class Diagnosis:
 
     def run(self, pool: Pool) -> Outcome:
         plan = self.setting.plan(0)
-        return kernel_report(plan.model.kernel(plan.bandwidth), pool.features(plan.full_recipe, WHOLE)[1], pool.rows.y)
+        X = pool.features(plan.full_recipe, WHOLE)[1]
+        return kernel_report(plan.kernel(X.shape[1]), X, pool.rows.y)
 
 
 @dataclass(frozen=True)
