@@ -11,7 +11,7 @@ from squlearn.kernel import FidelityKernel as TheirFidelity
 from squlearn.kernel import ProjectedQuantumKernel
 from squlearn.kernel.loss import TargetAlignment
 
-from benchmarks.harness import agree, goal, line, spell, table, timed, versus
+from benchmarks.harness import agree, floor, goal, gram_floor, line, spell, table, timed, versus
 from qsift import QRA, FidelityKernel, ProjectedKernel, ZZEncoding, from_qiskit, statevectors
 from qsift.kernels.objectives import misalignment
 from qsift.simulate.tape import angle_values
@@ -64,7 +64,8 @@ def gram(name, encoding, n_features):
         agree(ours, theirs, 1e-11, f"{name}, {peer}")
     peer, alone = min(times, key=times.get), timed(lambda: product(states))[0]
     verdict = goal("5x, or 1.5x of the product", times[peer] >= 5 * seconds or seconds <= 1.5 * alone)
-    line(name, spell(seconds), peer, spell(times[peer]), f"{times[peer] / seconds:.1f}x", spell(alone), verdict)
+    limits = spell(alone), spell(gram_floor(*states.shape, is_complex=True))
+    line(name, spell(seconds), peer, spell(times[peer]), f"{times[peer] / seconds:.1f}x", *limits, verdict)
 
 
 def projected():
@@ -79,7 +80,7 @@ def projected():
 
         times[f"sQUlearn on {backend}"], expected = timed(theirs)
         agree(answer, expected, 1e-10, "the projected kernel")
-    versus("Projected Gram of 1,000 rows, ZZ on 8 qubits", seconds, times, 100)
+    versus("Projected Gram of 1,000 rows, ZZ on 8 qubits", seconds, times, 100, gram_floor(1000, 3 * 8))
 
 
 def alignment_step():
@@ -111,11 +112,15 @@ def alignment_step():
     their_seconds, expected = timed(theirs)
     agree(ours(uncentred), expected, 1e-6, "the gradient of the alignment")
     seconds = timed(lambda: ours(lambda matrix: misalignment(matrix, y).by_gram))[0]
-    versus("An alignment step, 100 rows, 4 qubits, 8 scales", seconds, {"sQUlearn on qulacs": their_seconds}, 100)
+    limit = floor(3 * 100**2 * 16)  # half a product forwards, and a whole one backwards
+    versus(
+        "An alignment step, 100 rows, 4 qubits, 8 scales", seconds, {"sQUlearn on qulacs": their_seconds}, 100, limit
+    )
 
 
 def run():
-    table("Gram of 1,000 rows, complex circuits", ("Circuit", "qsift", "Peer", "Its time", "Ratio", "Product", "Goal"))
+    columns = ("Circuit", "qsift", "Peer", "Its time", "Ratio", "NumPy's product", "Machine's limit", "Goal")
+    table("Gram of 1,000 rows, complex circuits", columns)
     for n_qubits in (4, 8, 12):
         gram(f"ZZ, {n_qubits} qubits", ZZEncoding(), n_qubits)
         gram(f"Imported `efficient_su2`, {n_qubits} qubits", from_qiskit(efficient_su2(n_qubits, reps=1)), 4 * n_qubits)

@@ -2,6 +2,7 @@
 
 import tempfile
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 from qiskit.circuit.library import real_amplitudes
@@ -11,7 +12,7 @@ from qiskit_machine_learning.state_fidelities import ComputeUncompute
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 from benchmarks import data
-from benchmarks.harness import agree, goal, line, table, timed, versus
+from benchmarks.harness import agree, goal, gram_floor, line, table, timed, versus
 from qsift import (
     QRA,
     Detector,
@@ -41,8 +42,9 @@ def shot_grams():
             (seconds, answer), (their_seconds, theirs) = timed(partial(ours, X)), timed(partial(peer.evaluate, X))
             errors = rms(answer - exact), rms(theirs - exact)
             agree(errors[0], min(errors) if repaired else errors[1], 2e-4, "the error of the shots")
+            limit = gram_floor(1000, 2**n_qubits) + (timed(partial(np.linalg.eigvalsh, exact))[0] if repaired else 0)
             work = f"Gram of 1,000 rows, QRA-{n_qubits}-{n_layers}, 1,024 shots{', repaired' * repaired}"
-            versus(work, seconds, {"qiskit-machine-learning": their_seconds}, at_least)
+            versus(work, seconds, {"qiskit-machine-learning": their_seconds}, at_least, limit)
 
 
 def on_a_sampler():
@@ -52,7 +54,11 @@ def on_a_sampler():
     seconds, answer = timed(lambda: DeviceKernel(QRA(4), SamplerV2())(X), 5)
     their_seconds, theirs = timed(lambda: peer.evaluate(X), 5)
     agree(rms(answer - exact), rms(theirs - exact), 2e-3, "the error of the shots")
-    versus("Gram of 40 rows on Aer's `SamplerV2`, QRA-4-8", seconds, {"`FidelityQuantumKernel`": their_seconds}, 3)
+    with patch.object(SamplerV2, "run", autospec=True, side_effect=SamplerV2.run) as run:
+        DeviceKernel(QRA(4), SamplerV2())(X)
+    aer_alone = timed(lambda: [SamplerV2.run(*job.args, **job.kwargs).result() for job in run.call_args_list], 3)[0]
+    work = "Gram of 40 rows on Aer's `SamplerV2`, QRA-4-8"
+    versus(work, seconds, {"`FidelityQuantumKernel`": their_seconds}, 3, aer_alone)
 
 
 def features(per_class):

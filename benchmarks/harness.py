@@ -3,8 +3,11 @@
 import subprocess
 import sys
 import time
+from functools import cache
 
 import numpy as np
+
+from qsift.runtime.threads import parallel_map, thread_count
 
 
 def timed(function, budget=1.5):
@@ -17,6 +20,24 @@ def timed(function, budget=1.5):
         best = min(best, time.perf_counter() - start)
         if time.perf_counter() >= end:
             return best, result
+
+
+@cache
+def blas_rate():
+    square = np.ones((3000, 3000))
+    return 2 * 3000**3 / timed(lambda: square @ square)[0]
+
+
+def floor(flops=0, numbers=0):
+    """The machine's limit: the seconds for this arithmetic at BLAS's rate, or to store this many numbers if more."""
+    parts = np.array_split(np.empty(max(1, int(numbers))), thread_count() if numbers > 100_000 else 1)
+    storing = timed(lambda: parallel_map(lambda part: part.fill(1.0), parts), 0.1)[0] if numbers else 0
+    return max(flops / blas_rate(), storing)
+
+
+def gram_floor(n_rows, width, is_complex=False):
+    """Half of the product, and storing all of it."""
+    return floor(n_rows * (n_rows + 1) * width * (4 if is_complex else 1), n_rows**2)
 
 
 def agree(ours, theirs, tolerance, what):
@@ -42,6 +63,8 @@ def command(arguments):
 
 
 def spell(seconds):
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.2g} µs" if seconds < 1e-5 else f"{seconds * 1e6:.0f} µs"
     return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
@@ -49,7 +72,7 @@ def line(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def table(title, columns=("Work", "qsift", "Fastest peer", "Its time", "Ratio", "Goal")):
+def table(title, columns=("Work", "qsift", "Fastest peer", "Its time", "Ratio", "Machine's limit", "Goal")):
     print(f"\n### {title}\n")
     line(*columns)
     print("|---" * len(columns) + "|", flush=True)
@@ -59,9 +82,9 @@ def goal(text, met):
     return text if met else f"{text}, **missed**"
 
 
-def versus(work, ours, peers, at_least):
+def versus(work, ours, peers, at_least, limit):
     """One line against the fastest of `peers`, a mapping from names to seconds."""
     peer = min(peers, key=peers.get)
     ratio = peers[peer] / ours
     shown = f"{ratio:,.0f}x" if ratio >= 30 else f"{ratio:.1f}x"
-    line(work, spell(ours), peer, spell(peers[peer]), shown, goal(f"{at_least}x", ratio >= at_least))
+    line(work, spell(ours), peer, spell(peers[peer]), shown, spell(limit), goal(f"{at_least}x", ratio >= at_least))

@@ -8,7 +8,7 @@ from imblearn.under_sampling import NearMiss, RandomUnderSampler
 from sklearn.svm import SVC
 
 from benchmarks import data, peers
-from benchmarks.harness import agree, command, goal, line, spell, table, timed, versus
+from benchmarks.harness import agree, command, floor, goal, line, spell, table, timed, versus
 from qsift import NearMiss3, synthetic_flows
 from qsift.runtime.progress import progress
 from qsift.study.paper.data import Partition, prepare
@@ -36,6 +36,7 @@ def nearmiss():
         seconds,
         {"imbalanced-learn": timed(lambda: their_nearmiss(X, y))[0]},
         3,
+        floor(numbers=X.size),
     )
 
 
@@ -71,6 +72,10 @@ def experiments():
                 decisions[trial] = SVC(kernel=kernel).fit(X, y).decision_function(X_test)
         return decisions
 
+    def gram_flops(trial):
+        width = study.X.shape[1] if trial.model == "rbf" else 2 ** int(trial.model.split("-")[1])
+        return len(drawn[trial.sample]) ** 2 * width
+
     drawn = {trial.sample: material().rows_of(trial.sample) for trial in trials}
     ours()
     (seconds, answers), (their_seconds, their_answers) = timed(ours), timed(theirs)
@@ -83,6 +88,7 @@ def experiments():
         seconds,
         {"qiskit-machine-learning, scikit-learn, imbalanced-learn": their_seconds},
         50,
+        floor(sum(map(gram_flops, trials))),
     )
 
 

@@ -5,7 +5,7 @@ import tempfile
 import polars as pl
 
 from benchmarks import data
-from benchmarks.harness import agree, command, goal, in_new_process, line, spell, table
+from benchmarks.harness import agree, command, floor, goal, in_new_process, line, spell, table
 from qsift import Detector, read_table, synthetic_flows
 
 READ = "import time, pandas; start = time.perf_counter(); pandas.read_csv({!r}); print(time.perf_counter() - start)"
@@ -14,7 +14,7 @@ READ = "import time, pandas; start = time.perf_counter(); pandas.read_csv({!r});
 def run():
     table(
         "`qsift predict`, QRA-8",
-        ("Synthetic rows", "Whole command", "`pandas.read_csv`", "Ratio", "Peak memory", "Goal"),
+        ("Synthetic rows", "Whole command", "`pandas.read_csv`", "Ratio", "Machine's limit", "Peak memory", "Goal"),
     )
     detector = Detector(verbose=False).fit(read_table(data.SAMPLE))
     with tempfile.TemporaryDirectory() as folder:
@@ -32,4 +32,7 @@ def run():
         )
         reading = float(in_new_process(READ.format(rows))[1][0])
     verdict = goal("at most 3x, 1 GB", seconds <= 3 * reading and peak <= 1e9)
-    line("2,500,000", spell(seconds), spell(reading), f"{seconds / reading:.1f}x", f"{peak / 1e9:.2f} GB", verdict)
+    limit = spell(floor(2_500_000 * 256**2))
+    line(
+        "2,500,000", spell(seconds), spell(reading), f"{seconds / reading:.1f}x", limit, f"{peak / 1e9:.2f} GB", verdict
+    )

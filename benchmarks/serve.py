@@ -14,7 +14,7 @@ from sklearn.preprocessing import OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks import data
-from benchmarks.harness import agree, goal, line, table, timed, versus
+from benchmarks.harness import agree, floor, goal, line, table, timed, versus
 from benchmarks.load import post, running, send_all
 from qsift import Detector, read_table
 
@@ -80,4 +80,5 @@ def run():
         seconds,
         {"scikit-learn's pipeline": timed(lambda: pipeline.predict(frame))[0]},
         10,
+        floor(256**2),
     )

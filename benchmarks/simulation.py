@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.harness import agree, spell, table, timed, versus
+from benchmarks.harness import agree, floor, gram_floor, table, timed, versus
 from qsift import QRA, FidelityKernel, statevectors
 
 
-def race(work, ours, others, X, at_least):
+def race(work, ours, others, X, at_least, limit):
     ours(X)
     seconds, answer = timed(partial(ours, X))
     times = {}
     for name, other in others.items():
         times[name], theirs = timed(partial(other, X))
         agree(answer, theirs, 1e-12, f"{work}, {name}")
-    versus(work, seconds, times, at_least)
+    versus(work, seconds, times, at_least, limit)
 
 
 def run():
@@ -30,12 +30,7 @@ def run():
             "sQUlearn": peers.squlearn_kernel(*shape),
         }
         by_hand = {f"{peer} and NumPy": peers.gram_of(states) for peer, states in simulators.items()}
-        race(f"Gram of 1,000 rows, {name}", kernel, libraries, X[:1000], 500)
-        race(f"Gram of 1,000 rows, {name}", kernel, by_hand, X[:1000], gram_goal)
-        race(f"States of 20,000 rows, {name}", partial(statevectors, QRA(*shape)), simulators, X, states_goal)
-    states, square = statevectors(QRA(8), X[:1000]), np.ones((3000, 3000))
-    rate = 2 * 3000**3 / timed(lambda: square @ square)[0]
-    print(
-        f"\nBLAS reaches {rate / 1e9:.0f} GFLOP/s here. At that rate the 8-qubit Gram's symmetric product alone takes "
-        f"{spell(1000 * 1001 * 256 / rate)}; NumPy's takes {spell(timed(lambda: states @ states.T)[0])}."
-    )
+        limit, storing = gram_floor(1000, 2 ** shape[0]), floor(numbers=len(X) << shape[0])
+        race(f"Gram of 1,000 rows, {name}", kernel, libraries, X[:1000], 500, limit)
+        race(f"Gram of 1,000 rows, {name}", kernel, by_hand, X[:1000], gram_goal, limit)
+        race(f"States of 20,000 rows, {name}", partial(statevectors, QRA(*shape)), simulators, X, states_goal, storing)

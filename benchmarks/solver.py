@@ -10,7 +10,7 @@ from sklearn.preprocessing import QuantileTransformer
 from sklearnex.svm import SVC as IntelSVC
 
 from benchmarks import data
-from benchmarks.harness import agree, table, timed, versus
+from benchmarks.harness import agree, floor, table, timed, versus
 from qsift import QRA, FidelityKernel, KernelSVC, RBFKernel
 from qsift.kernels.operator import KernelOperator
 
@@ -30,8 +30,14 @@ def fit(work, kernel, X, y, at_least, C=1.0):
         theirs = np.abs(coefficients).sum() - coefficients @ products(ours, rows[support], coefficients) / 2
         agree(max(0.0, theirs / ours.dual_objective_[0] - 1), 0, 1e-5, f"{work}, objective against {name}")
         agree(np.mean(ours.predict(X[:2000]) == fitted[name].predict(rows[:2000])), 1, 0.01, f"{work}, {name}")
-    versus(work, seconds, times, at_least)
+    versus(work, seconds, times, at_least, scoring_floor(ours, len(np.unique(X, axis=0)), rows.shape[1]))
     return ours, fitted["intelex"], rows
+
+
+def scoring_floor(model, n_rows, width):
+    """One decision for each row, by the support vectors or by the observable. A fit needs that to know it is done."""
+    by_vectors = 2 * width * len(np.unique(model.support_vectors_, axis=0))
+    return floor(n_rows * (by_vectors if isinstance(model.kernel, RBFKernel) else min(by_vectors, width**2)))
 
 
 def products(model, rows, coefficients):
@@ -51,6 +57,7 @@ def run():
             seconds,
             {"intelex": their_seconds},
             1 if name == "RBF" else 100,
+            scoring_floor(ours, 20_000, rows.shape[1]),
         )
     quantiles = QuantileTransformer(random_state=0).fit_transform(X)
     fit(

@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from benchmarks import data, peers
-from benchmarks.harness import agree, command, goal, line, spell, table, timed, versus
+from benchmarks.harness import agree, command, floor, goal, line, spell, table, timed, versus
 from benchmarks.load import cluster
 from qsift import RandomSampler, StudyResult, read_table
 from qsift.runtime.progress import progress
@@ -76,9 +76,9 @@ def search():
     for name, simulator in (("PennyLane", peers.pennylane_states), ("Qulacs", peers.qulacs_states)):
         times[f"`GridSearchCV` with {name}"], scores = timed(lambda simulator=simulator: theirs(simulator), 20)
         agree(answers, scores, 0.003, name)
-    versus(
-        f"{len(trials) * len(CS)} settings of QRA-8-4, {len(pool.folds[0][1]):,} validation rows", seconds, times, 10
-    )
+    held = len(pool.folds[0][1])
+    limit = floor(sum((2 * each.setting.per_class) ** 2 * 256 + held * len(CS) * 256**2 for each in trials))
+    versus(f"{len(trials) * len(CS)} settings of QRA-8-4, {held:,} validation rows", seconds, times, 10, limit)
 
 
 def commands():
@@ -93,7 +93,9 @@ def commands():
 
 
 def workers():
-    table("The default study on a Dask cluster", ("Rows", "One worker", "Two workers", "Ratio", "Goal"))
+    table(
+        "The default study on a Dask cluster", ("Rows", "One worker", "Two workers", "Ratio", "Machine's limit", "Goal")
+    )
     seconds, results = [], []
     for count in (1, 2):
         with tempfile.TemporaryDirectory() as out, cluster(count, out) as (address, _):
@@ -101,7 +103,7 @@ def workers():
             results.append(StudyResult.load(out).results.drop("seconds"))
     agree(results[0].equals(results[1]), 1, 0, "the results")
     ratio = seconds[0] / seconds[1]
-    line("17,535", *map(spell, seconds), f"{ratio:.2f}x", goal("1.7x", ratio >= 1.7))
+    line("17,535", *map(spell, seconds), f"{ratio:.2f}x", "2x", goal("1.7x", ratio >= 1.7))
 
 
 def run():
