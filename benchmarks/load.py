@@ -29,7 +29,7 @@ def running(*arguments, **environment):
 
 
 @contextmanager
-def cluster(n_workers, folder):
+def cluster(n_workers, folder, **environment):
     """A Dask scheduler and one-thread workers, which start in `folder`. Yields its address and their processes."""
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with ExitStack() as stack:
@@ -38,7 +38,7 @@ def cluster(n_workers, folder):
         command = [sys.executable, "-m", "dask", "worker", address := f"tcp://127.0.0.1:{port}", *local]
         workers, as_under_a_nanny = [], {"OMP_NUM_THREADS": "1", "MALLOC_TRIM_THRESHOLD_": "65536"}
         for _ in range(n_workers):
-            options = {"cwd": folder, "env": os.environ | as_under_a_nanny, "stderr": subprocess.DEVNULL}
+            options = {"cwd": folder, "env": os.environ | as_under_a_nanny | environment, "stderr": subprocess.DEVNULL}
             workers.append(
                 stack.enter_context(subprocess.Popen([*command, "--nthreads", "1", "--no-nanny"], **options))
             )

@@ -1,5 +1,6 @@
 """A study on a real Dask scheduler and workers, on loopback."""
 
+import gc
 import socket
 import subprocess
 import sys
@@ -45,6 +46,7 @@ def test_two_workers_give_the_local_results_also_when_one_is_killed(flows, qsift
         Study("flows.csv", out="killed", **OPTIONS).run(scheduler=client)
         assert not killer.is_alive() and len(done_by_each()) == 1
         assert not any(client.run(lambda dask_worker: [n for n in dask_worker.plugins if "qsift" in n]).values())
+        assert not any(client.run(lambda: sum(type(each).__name__ == "Pool" for each in gc.get_objects())).values())
     expected = StudyResult.load("local").results.drop("seconds")
     assert all(StudyResult.load(out).results.drop("seconds").equals(expected) for out in ("two", "killed"))
     assert not list(elsewhere.iterdir())
@@ -73,6 +75,18 @@ def test_a_killed_study_leaves_no_rows_and_one_without_workers_says_so(flows, tm
         threading.Thread(target=lambda: (wait_until(True), workers[0].kill()), daemon=True).start()
         with pytest.raises(InputError, match="no worker came"):
             Study(flows).run(scheduler=client)
+
+
+def test_a_worker_without_qsift_is_named_and_so_is_a_closed_client(flows, tmp_path):
+    (tmp_path / "qsift.py").write_text("raise ModuleNotFoundError('no qsift here')")
+    with (
+        cluster(1, tmp_path, PYTHONPATH=str(tmp_path)) as (address, _),
+        Client(address, set_as_default=False) as client,
+        pytest.raises(InputError, match=r"tcp://127.0.0.1:\d+ cannot load qsift \(no qsift here"),
+    ):
+        Study(flows).run(scheduler=client)
+    with pytest.raises(InputError, match="the Client is closed"):
+        Study(flows).run(scheduler=client)
 
 
 def test_an_unreachable_scheduler_is_named(qsift, flows, tmp_path, monkeypatch):

@@ -143,8 +143,9 @@ def test_other_addresses_need_a_token_and_overload_gets_503(models, later_flows,
         assert client.post("/predict", content=body, headers={"authorization": "Bearer wrong"}).status_code == 401
         client.headers["authorization"] = f"Bearer {TOKEN}"
         with socket.create_connection(("127.0.0.1", client.port), 20) as slow:
-            slow.sendall(request[:-5])
-            wait_for(lambda: client.post("/predict", content=body).status_code == 503)
+            slow.sendall(request[:-5].replace(b"Host", b"Expect: 100-continue\r\nHost"))
+            assert slow.recv(1000).startswith(b"HTTP/1.1 100")  # it has been admitted
+            assert client.post("/predict", content=body).status_code == 503
             assert client.get("/health").status_code == 200
             client.process.send_signal(signal.SIGTERM)  # a request that has begun is finished
             time.sleep(0.5)

@@ -2,11 +2,13 @@
 
 import asyncio
 import ctypes
+import gc
 import logging
 import os
 import pickle
 import platform
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -25,10 +27,18 @@ from qsift.study.store import Outcome
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 60
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_limits, _present = ExitStack(), set["_Holder"]()  # on a worker: the limits last until the last study has left
 
 
 def _versions() -> dict[str, Any]:
     return {"qsift": qsift.__version__} | method()
+
+
+def _check_versions(worker: str, theirs: dict[str, Any], ours: dict[str, Any]) -> None:
+    if name := next((name for name in ours if theirs.get(name) != ours[name]), None):
+        raise InputError(
+            f"the worker {worker} has {name} {theirs.get(name)}, and this machine {ours[name]}; install the same on all"
+        )
 
 
 @contextmanager
@@ -57,16 +67,20 @@ class _Holder(WorkerPlugin):
         self._content, self._pool_plugin, self._versions = content, pool_plugin, _versions()
 
     def setup(self, worker: Any) -> None:
-        self._limits = ExitStack()
-        self._limits.enter_context(serial_blas())
-        self._limits.enter_context(_keeping_freed_memory())
+        if not _present:
+            _limits.enter_context(serial_blas())
+            _limits.enter_context(_keeping_freed_memory())
+        _present.add(self)
 
     def teardown(self, worker: Any) -> None:
-        self._limits.close()
+        _present.discard(self)
+        if not _present:
+            _limits.close()
+        vars(self).pop("_material", None)
+        gc.collect()  # a pool and its caches refer to each other
 
     def material(self) -> Any:
-        if self._versions != _versions():
-            raise InputError(f"a worker has {_versions()}, and this machine {self._versions}; install the same on all")
+        _check_versions(get_worker().address, _versions(), self._versions)
         if "_material" not in vars(self):
             material = pickle.loads(self._content)
             pool = self._pool_plugin and get_worker().plugins[self._pool_plugin].material()
@@ -99,13 +113,10 @@ class _Cluster:
         self._client, self._holders, self._run_id = client, dict[str, str](), f"qsift-{secrets.token_hex(4)}"
 
     def _register(self, plugin: Any, name: str) -> None:
-        try:
-            with suppress(OSError):  # a worker that dies just now fails the broadcast
-                return self._client.register_plugin(plugin, name)
-            time.sleep(1)
-            self._client.register_plugin(plugin, name)
-        except ImportError as error:
-            raise InputError(f"the cluster lacks {error.name}; install qsift on the scheduler and workers") from error
+        with suppress(OSError):  # a worker that dies just now fails the broadcast
+            return self._client.register_plugin(plugin, name)
+        time.sleep(1)
+        self._client.register_plugin(plugin, name)
 
     def _holder(self, material: Any) -> str:
         key = f"{material.identity}-{sorted(getattr(material, 'models', ()))}"
@@ -122,6 +133,8 @@ class _Cluster:
         futures: dict[Any, Any] = {}
         ended: SimpleQueue = SimpleQueue()
         try:
+            if not self._holders:
+                _await_workers(self._client)
             holder = self._holder(material)
             for place, trial in enumerate(trials):
                 future = self._client.submit(_run, holder, pickle.dumps(trial), pure=False, priority=-place)
@@ -131,7 +144,7 @@ class _Cluster:
                 try:
                     future = ended.get(timeout=_CONNECT_SECONDS)
                 except Empty:
-                    _await_a_worker(self._client)
+                    _await_workers(self._client)
                 else:
                     finish(futures.pop(future), future.result())
         except KilledWorker as error:
@@ -144,6 +157,11 @@ class _Cluster:
                 self._client.cancel(list(futures))
 
     def close(self) -> None:
+        """A worker that hangs must not hold up the end, or Ctrl-C."""
+        (leaving := threading.Thread(target=self._unregister, daemon=True)).start()
+        leaving.join(_CONNECT_SECONDS)
+
+    def _unregister(self) -> None:
         if self._holders and self._client.status == "running":
             for name in self._holders.values():
                 with suppress(Exception):  # a cluster that has gone holds nothing
@@ -167,16 +185,33 @@ def on_cluster(scheduler: Any) -> Iterator[Execute]:
                 ) from error
         elif not isinstance(scheduler, Client):
             raise InputError(f"scheduler must be an address or a distributed.Client, got {type(scheduler).__name__}")
-        _await_a_worker(client)
+        elif scheduler.status != "running":
+            raise InputError(
+                f"the Client is {scheduler.status}; pass one that is connected, or the scheduler's address"
+            )
         stack.callback((cluster := _Cluster(client)).close)
         yield cluster.execute
 
 
-def _await_a_worker(client: Client) -> None:
-    if client.nthreads():
-        return
-    logging.getLogger("qsift").warning("The cluster has no worker; waiting for one.")
-    try:
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-    except TimeoutError as error:
-        raise InputError(f"no worker came in {_WORKER_SECONDS} seconds; start one with 'dask worker'") from error
+def _await_workers(client: Client) -> None:
+    """Wait for a worker, and refuse a cluster where any machine could not run a trial as this one does."""
+
+    def versions() -> dict[str, Any] | str:  # a nested function travels as code, so it also runs without qsift
+        try:
+            from qsift.study.cluster import _versions
+        except ImportError as error:
+            return str(error)
+        return _versions()
+
+    if not client.nthreads():
+        logging.getLogger("qsift").warning("The cluster has no worker; waiting for one.")
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"no worker came in {_WORKER_SECONDS} seconds; start one with 'dask worker'") from error
+    workers = client.run(versions, on_error="ignore")
+    for place, found in {"the scheduler": client.run_on_scheduler(versions), **workers}.items():
+        if isinstance(found, str):
+            raise InputError(f"{place} cannot load qsift ({found}); install it on the scheduler and on every worker")
+        if place in workers:
+            _check_versions(place, found, _versions())
