@@ -60,32 +60,51 @@ def _keeping_freed_memory() -> Iterator[None]:
         set_thresholds(int(trim), int(os.environ.get("MALLOC_MMAP_THRESHOLD_", 128 << 10)))
 
 
-class _Holder(WorkerPlugin):
-    """The scheduler gives it to every worker, also to one that joins later. Its caches last as long as it does."""
+class _Holder:
+    """The material on a worker. Its caches last as long as it does."""
 
     def __init__(self, content: bytes, pool_plugin: str | None) -> None:
         self._content, self._pool_plugin, self._versions = content, pool_plugin, _versions()
 
-    def setup(self, worker: Any) -> None:
+    def arrive(self) -> None:
         if not _present:
             _limits.enter_context(serial_blas())
             _limits.enter_context(_keeping_freed_memory())
         _present.add(self)
 
-    def teardown(self, worker: Any) -> None:
+    def leave(self) -> None:
         _present.discard(self)
         if not _present:
             _limits.close()
-        vars(self).pop("_material", None)
+        self.__dict__.clear()
         gc.collect()  # a pool and its caches refer to each other
 
     def material(self) -> Any:
         _check_versions(get_worker().address, _versions(), self._versions)
         if "_material" not in vars(self):
             material = pickle.loads(self._content)
-            pool = self._pool_plugin and get_worker().plugins[self._pool_plugin].material()
+            pool = self._pool_plugin and get_worker().plugins[self._pool_plugin].holder.material()
             self.__dict__.setdefault("_material", replace(material, pool=pool) if pool else material)
         return vars(self)["_material"]
+
+
+def _carrier(holder: bytes) -> WorkerPlugin:
+    """The scheduler gives it to every worker, also to one that joins later.
+
+    A nested class travels as code. A worker that could not load it would stay listed, and never run its trials.
+    """
+
+    class Carrier(WorkerPlugin):
+        def setup(self, worker: Any) -> None:
+            with suppress(ImportError):
+                self.holder = pickle.loads(holder)
+                self.holder.arrive()
+
+        def teardown(self, worker: Any) -> None:
+            if hasattr(self, "holder"):
+                self.holder.leave()
+
+    return Carrier()
 
 
 class _Janitor(SchedulerPlugin):
@@ -104,7 +123,7 @@ class _Janitor(SchedulerPlugin):
 
 def _run(holder: str, trial: bytes) -> Outcome:
     """The trial comes pickled, which spares the scheduler the import of all that it refers to."""
-    material = get_worker().plugins[holder].material()
+    material = get_worker().plugins[holder].holder.material()
     return timed_outcome(pickle.loads(trial), material)
 
 
@@ -126,7 +145,7 @@ class _Cluster:
             pool_plugin = self._holder(material.pool) if hasattr(material, "pool") else None  # sent already
             self._holders[key] = name = f"{self._run_id}-{len(self._holders)}"
             content = pickle.dumps(replace(material, pool=None) if pool_plugin else material)
-            self._register(_Holder(content, pool_plugin), name)
+            self._register(_carrier(pickle.dumps(_Holder(content, pool_plugin))), name)
         return self._holders[key]
 
     def execute(self, material: Material, trials: list[Any], finish: Callable[[Any, Outcome], None]) -> None:
@@ -146,6 +165,8 @@ class _Cluster:
                 except Empty:
                     _await_workers(self._client)
                 else:
+                    if future.status == "error":  # a worker that has just joined may be the cause
+                        _await_workers(self._client)
                     finish(futures.pop(future), future.result())
         except KilledWorker as error:
             remedy = "lower search_rows and refit_rows"
