@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 
 from benchmarks import data
-from benchmarks.harness import blas_rate
+from benchmarks.harness import peak_rate
 from qsift.runtime.threads import thread_count
 
 GROUPS = (
@@ -36,7 +36,7 @@ chosen = sys.argv[1:] or GROUPS
 if unknown := set(chosen) - set(GROUPS):
     raise SystemExit(f"there is no group {unknown.pop()!r}; choose from {', '.join(GROUPS)}")
 print(f"{thread_count()} threads, {platform.machine()}, Python {platform.python_version()}.")
-print(f"BLAS reaches {blas_rate() / 1e9:.0f} GFLOP/s.")
+print(f"The peak rate is {peak_rate() / 1e9:.0f} GFLOP/s.")
 print("Peers: " + ", ".join(f"{name} {version(name)}" for name in PEERS) + ".")
 for group in chosen:
     if group in ("simulation", "circuits", "scale", "survey") or data.FOLDER.is_dir():

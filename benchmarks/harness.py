@@ -7,6 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from qsift.runtime.jit import compiled
+from qsift.runtime.lanes import LANES, load, store
 from qsift.runtime.threads import parallel_map, thread_count
 
 
@@ -22,17 +24,32 @@ def timed(function, budget=1.5):
             return best, result
 
 
+@compiled
+def _multiply_and_add(values, steps):
+    """Twelve independent sums in registers, which keep every arithmetic unit busy."""
+    x = load(values, 0)
+    a, b, c, d, e, f = x + 1.0, x + 2.0, x + 3.0, x + 4.0, x + 5.0, x + 6.0
+    g, h, i, j, k, m = x - 1.0, x - 2.0, x - 3.0, x - 4.0, x - 5.0, x - 6.0
+    for _ in range(steps):
+        a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
+        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
+    store(values, 0, a + b + c + d + e + f + g + h + i + j + k + m)
+
+
 @cache
-def blas_rate():
-    square = np.ones((3000, 3000))
-    return 2 * 3000**3 / timed(lambda: square @ square)[0]
+def peak_rate():
+    """The most floating-point operations a second that all threads can do, by this loop or by BLAS."""
+    steps, threads, square = 2_000_000, range(thread_count()), np.ones((3000, 3000))
+    _multiply_and_add(np.full(LANES, 0.5), 1)
+    seconds = timed(lambda: parallel_map(lambda _: _multiply_and_add(np.full(LANES, 0.5), steps), threads))[0]
+    return max(len(threads) * steps * 24 * LANES / seconds, 2 * 3000**3 / timed(lambda: square @ square)[0])
 
 
 def floor(flops=0, numbers=0):
-    """The machine's limit: the seconds for this arithmetic at BLAS's rate, or to store this many numbers if more."""
+    """The machine's limit: the seconds for this arithmetic at the peak rate, or to store this many numbers if more."""
     parts = np.array_split(np.empty(max(1, int(numbers))), thread_count() if numbers > 100_000 else 1)
     storing = timed(lambda: parallel_map(lambda part: part.fill(1.0), parts), 0.1)[0] if numbers else 0
-    return max(flops / blas_rate(), storing)
+    return max(flops / peak_rate(), storing)
 
 
 def gram_floor(n_rows, width, is_complex=False):
