@@ -55,13 +55,6 @@ def metrics(client):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def test_every_interface_gives_the_same_scores_for_the_real_test_partition(unsw_files, qsift, tmp_path):
     detector, table = Detector(bandwidth=2, C=3).fit(read_table(unsw_files[0])), read_table(unsw_files[1])
     expected = detector.score_table(table)
